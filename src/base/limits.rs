@@ -1,0 +1,65 @@
+//! The handle by which long work reports progress and is told to stop.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+/// Why a question was left open.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Stop {
+    #[error("the time limit was reached")]
+    Time,
+    #[error("the memory limit was reached")]
+    Memory,
+    #[error("interrupted")]
+    Interrupted,
+    #[error("the search outgrew its number of states")]
+    States,
+    #[error("the net is unbounded: tokens pile up on `{0}`")]
+    Unbounded(String),
+    #[error("the solver gave up on {0}")]
+    Solver(String),
+    #[error("the simulator did not confirm a run that the search found ({0})")]
+    Unconfirmed(String),
+}
+
+/// Shared between the work and whoever watches it. The default never stops.
+#[derive(Debug, Clone, Default)]
+pub struct Limits(Arc<Shared>);
+
+#[derive(Debug, Default)]
+struct Shared {
+    stop: OnceLock<Stop>,
+    states: AtomicU64,
+    faults: AtomicU64,
+}
+
+impl Limits {
+    /// Asks all work under these limits to end soon. The first reason stands.
+    pub fn stop(&self, reason: Stop) {
+        self.0.stop.get_or_init(|| reason);
+    }
+
+    pub fn check(&self) -> Result<(), Stop> {
+        self.0.stop.get().cloned().map_or(Ok(()), Err)
+    }
+
+    /// States visited so far, over all searches.
+    pub fn states(&self) -> u64 {
+        self.0.states.load(Ordering::Relaxed)
+    }
+
+    /// Faults placed or scored so far.
+    pub fn faults(&self) -> u64 {
+        self.0.faults.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn count_states(&self, states: usize) -> Result<(), Stop> {
+        self.0.states.fetch_add(states as u64, Ordering::Relaxed);
+        self.check()
+    }
+
+    pub(crate) fn count_fault(&self) -> Result<(), Stop> {
+        self.0.faults.fetch_add(1, Ordering::Relaxed);
+        self.check()
+    }
+}

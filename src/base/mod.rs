@@ -1,0 +1,24 @@
+//! What every stage shares: exact numbers, errors, limits and the record of a run.
+
+mod error;
+mod limits;
+pub mod number;
+mod run;
+
+pub use error::{Diagnostic, Error, Result, suggestion};
+pub use limits::{Limits, Stop};
+pub use number::Number;
+pub use run::{Happening, Run, RunEvent};
+
+pub(crate) type Map<K, V> = hashbrown::HashMap<K, V, foldhash::fast::FixedState>;
+pub(crate) type Set<K> = hashbrown::HashSet<K, foldhash::fast::FixedState>;
+pub(crate) type IndexMap<K, V> = indexmap::IndexMap<K, V, foldhash::fast::FixedState>;
+pub(crate) type IndexSet<K> = indexmap::IndexSet<K, foldhash::fast::FixedState>;
+
+/// A hash that is the same in every process, so that seeded choices may depend on it.
+pub(crate) fn stable_hash(value: impl std::hash::Hash) -> u64 {
+    std::hash::BuildHasher::hash_one(&foldhash::quality::FixedState::default(), value)
+}
+
+/// The generator behind every seeded choice. Its stream does not change between platforms or versions.
+pub(crate) type Random = rand_chacha::ChaCha8Rng;

@@ -1,0 +1,101 @@
+use std::path::PathBuf;
+
+use dashu_int::UBig;
+use faultnet::formats::{self, FaultFile, Provenance};
+use faultnet::inject::{Amount, Generator, Placement, Strategy};
+use faultnet::report::{Report, counted, grouped};
+use faultnet::{Limits, Model, Number};
+use serde_json::json;
+
+use super::options::{NetOptions, not_negative};
+use super::{Outcome, Status, files, note};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("amount").required(true))]
+pub struct Faults {
+    /// How to pick path classes
+    #[arg(long, default_value = "coverage")]
+    strategy: Strategy,
+    /// Pick this many, or all if there are fewer
+    #[arg(long, value_name = "K", group = "amount")]
+    count: Option<usize>,
+    /// Pick this share of all, such as 0.1
+    #[arg(long, value_name = "G", group = "amount", value_parser = not_negative)]
+    gamma: Option<Number>,
+    /// Where in its class a fault lies
+    #[arg(long, default_value = "centre")]
+    placement: Placement,
+    /// Breaks ties, and drives whatever is random
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+    /// The fault file to write [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    net: NetOptions,
+}
+
+/// How faults were made, for their file.
+pub struct Method<'a> {
+    pub strategy: Strategy,
+    pub placement: Placement,
+    pub seed: u64,
+    pub classes: &'a UBig,
+    pub sample: Option<usize>,
+}
+
+impl Method<'_> {
+    pub fn provenance(&self, model: &Model) -> Provenance {
+        let Self { strategy, placement, seed, classes, sample } = self;
+        let facts = [
+            ("strategy", json!(strategy)),
+            ("placement", json!(placement)),
+            ("seed", json!(seed)),
+            ("n", json!(classes.to_string())),
+        ];
+        let method = facts
+            .into_iter()
+            .chain(sample.map(|sample| ("sample", json!(sample))))
+            .map(|(key, value)| (key.into(), value));
+        Provenance { net: model.name().into(), sha256: formats::fingerprint(model.text()), method: method.collect() }
+    }
+}
+
+impl Faults {
+    pub fn run(&self, limits: &Limits) -> Outcome {
+        let (model, setup) = (self.net.model()?, self.net.setup());
+        if setup.variant.is_some() {
+            model.build(&setup)?;
+            note("note: faults always come from the correct net; give --variant to `score`");
+        }
+        self.output.iter().try_for_each(|output| files::check_output(output, &self.net.net))?;
+        let net = model.build(&setup.with_variant(None))?;
+        let amount = self.gamma.clone().map_or(Amount::Count(self.count.unwrap_or(0)), Amount::Gamma);
+        amount.of(&UBig::ONE)?;
+        let mut generator = Generator::new(&net, limits)?;
+        let selection = generator.select(self.strategy, &amount, self.seed)?;
+        let faults = generator.place(&selection, self.placement, self.seed)?;
+        let method = Method {
+            strategy: self.strategy,
+            placement: self.placement,
+            seed: self.seed,
+            classes: generator.classes(),
+            sample: selection.sample,
+        };
+        let file = FaultFile::new(&faults, &net, &setup, Some(method.provenance(&model)));
+        let mut text = file.to_text();
+        if let Some(output) = &self.output {
+            files::write(output, &text)?;
+            let sample =
+                selection.sample.map_or(String::new(), |sample| format!(" (from a sample of {})", grouped(sample)));
+            let classes = counted(generator.classes(), "path class");
+            text = format!(
+                "{} of {classes}, by {}{sample}, in {}\n",
+                counted(faults.len(), "fault"),
+                self.strategy.name(),
+                output.display()
+            );
+        }
+        Ok((Report { text, json: json!(file) }, Status::Done))
+    }
+}

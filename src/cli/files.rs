@@ -1,0 +1,71 @@
+//! Reads text, and writes it so that no file is ever left half written.
+
+use std::fs;
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use faultnet::{Error, Model, Result};
+
+const LARGEST_FILE: u64 = 1 << 30;
+
+/// UTF-8, or whatever a byte-order mark says.
+pub fn read(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    let outcome = fs::File::open(path).and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes));
+    if outcome.map_err(|error| Error::input(format!("cannot read {}: {error}", path.display())))? as u64 > LARGEST_FILE
+    {
+        return Err(Error::input(format!("{} is larger than 1 GiB", path.display())));
+    }
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed {
+        let at = text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
+        return Err(Error::input("this is not UTF-8 text").help("save the file as UTF-8").at(
+            &path.display().to_string(),
+            &text,
+            at..at + 1,
+        ));
+    }
+    Ok(text.into_owned())
+}
+
+pub fn model(path: &Path) -> Result<Model> {
+    Model::parse(&path.display().to_string(), &read(path)?)
+}
+
+/// Says before any long work that `output` cannot or must not be written.
+pub fn check_output(output: &Path, input: &Path) -> Result<()> {
+    let problem = match (output.canonicalize(), folder_of(output)) {
+        (Ok(real), _) if input.canonicalize().is_ok_and(|input| input == real) => "it is the net that is being read",
+        (Ok(real), _) if real.is_dir() => "it is a folder",
+        (_, folder) if !folder.is_dir() => "its folder does not exist",
+        _ => return Ok(()),
+    };
+    Err(Error::input(format!("cannot write {}: {problem}", output.display())))
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+pub fn create_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path)
+        .map_err(|error| Error::input(format!("cannot create the folder {}: {error}", path.display())))
+}
+
+pub fn write(path: &Path, text: &str) -> Result<()> {
+    replace(path, text.as_bytes()).map_err(|error| Error::input(format!("cannot write {}: {error}", path.display())))
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let existing = fs::metadata(path).ok();
+    // A device or a pipe has no old contents to protect, and must not be replaced by a file.
+    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+        return fs::write(path, bytes);
+    }
+    let path = path.canonicalize().unwrap_or_else(|_| path.into());
+    let mut file = tempfile::Builder::new().make_in(folder_of(&path), |temporary| fs::File::create_new(temporary))?;
+    file.write_all(bytes)?;
+    existing.map_or(Ok(()), |existing| file.as_file().set_permissions(existing.permissions()))?;
+    file.as_file().sync_data()?;
+    file.persist(path).map(drop).map_err(|error| error.error)
+}

@@ -1,0 +1,135 @@
+//! The command line: one small file a command, and the only code that touches files, clocks and signals.
+
+mod campaign;
+mod check;
+mod conditions;
+mod explore;
+mod faults;
+mod files;
+mod options;
+mod replay;
+mod score;
+mod watchdog;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use faultnet::report::{self, Report};
+use faultnet::{Error, Limits, Result};
+use serde_json::json;
+
+/// Expressions are walked recursively, to a depth that the parser limits.
+const STACK_BYTES: usize = 512 << 20;
+
+/// Proves agreement protocols safe, or finds the messages that break them and turns those into tests
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Exit status: 0 done, or safe; 1 dangerous, or a goal not reached; 2 bad input; 3 inconclusive"
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: options::Common,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Prove a net safe, or show a dangerous run
+    Check(check::Check),
+    /// Count a net's state classes and path classes
+    Explore(explore::Explore),
+    /// Say which injected times and data reach each danger
+    Conditions(conditions::Conditions),
+    /// Select path classes and solve them into a fault file
+    Faults(faults::Faults),
+    /// Measure how many faults of a file reveal a design error
+    Score(score::Score),
+    /// Show one fault's run, step by step
+    Replay(replay::Replay),
+    /// Run a scenario: every faulty set, design error, strategy and size
+    Campaign(campaign::Campaign),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Status {
+    Done = 0,
+    Failed = 1,
+    BadInput = 2,
+    Inconclusive = 3,
+}
+
+type Outcome = Result<(Report, Status)>;
+
+impl Command {
+    fn run(&self, limits: &Limits) -> Outcome {
+        match self {
+            Self::Check(command) => command.run(limits),
+            Self::Explore(command) => command.run(limits),
+            Self::Conditions(command) => command.run(limits),
+            Self::Faults(command) => command.run(limits),
+            Self::Score(command) => command.run(limits),
+            Self::Replay(command) => command.run(limits),
+            Self::Campaign(command) => command.run(limits),
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let Arguments { command, common } = Arguments::parse();
+    let limits = Limits::default();
+    let watchdog = watchdog::start(&common, &limits, move |stop| conclude(Err(stop.into()), common.json) as i32);
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(common.threads.map_or(0, usize::from))
+        .stack_size(STACK_BYTES)
+        .build();
+    let pool = pool
+        .map_err(|error| Error::input(format!("cannot start threads: {error}")).help("ask for fewer with `--threads`"));
+    let outcome = pool.and_then(|pool| pool.install(|| command.run(&limits)));
+    watchdog.dismiss();
+    ExitCode::from(conclude(outcome, common.json) as u8)
+}
+
+fn conclude(outcome: Outcome, as_json: bool) -> Status {
+    let (report, status) = outcome.unwrap_or_else(|error| match &error {
+        Error::Stopped(stop) => (
+            Report { text: format!("{error}\n"), json: json!({"verdict": "inconclusive", "reason": stop.to_string()}) },
+            Status::Inconclusive,
+        ),
+        Error::Input(diagnostic) => {
+            note(&error);
+            let position =
+                diagnostic.position().map(|(file, line, column)| json!({"file": file, "line": line, "column": column}));
+            (
+                Report {
+                    text: String::new(),
+                    json: json!({"error": diagnostic.message, "help": diagnostic.help, "position": position}),
+                },
+                Status::BadInput,
+            )
+        }
+        Error::Net(run) => {
+            note(format_args!("{error}\n\n{}", report::run::text(run).trim_end()));
+            (
+                Report { text: String::new(), json: json!({"error": run.error, "run": report::run::json(run)}) },
+                Status::BadInput,
+            )
+        }
+    });
+    let text = if as_json { format!("{:#}\n", report.json) } else { report.text };
+    match std::io::stdout().write_all(text.as_bytes()) {
+        // A reader that has seen enough, such as `head`, is no failure.
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            note(format_args!("error: cannot write the result: {error}"));
+            Status::BadInput
+        }
+        _ => status,
+    }
+}
+
+/// A line on standard error. If that is closed there is nobody to tell.
+fn note(message: impl std::fmt::Display) {
+    _ = writeln!(std::io::stderr(), "{message}");
+}

@@ -1,0 +1,129 @@
+//! The options that commands share.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use faultnet::formats::{self, FaultFile};
+use faultnet::{Fault, Model, Net, Number, Result, Setup, number};
+
+use super::{files, note};
+
+#[derive(Args, Clone, Copy)]
+#[command(next_help_heading = "Running")]
+pub struct Common {
+    /// Print one JSON document
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Threads to use; the result is the same for any number [default: all cores]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+    /// Stop after this long, with what is known so far
+    #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+    /// Stop at this much memory, such as 500M or 4G [default: three quarters of what is free]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = bytes)]
+    pub max_memory: Option<u64>,
+}
+
+#[derive(Args)]
+pub struct NetOptions {
+    /// The net: an .apn file
+    pub net: PathBuf,
+    /// Cut these nodes out, and inject whatever they could send
+    #[arg(long, value_name = "A,B", help_heading = "The net")]
+    faulty: Vec<String>,
+    /// Use this design error of the net
+    #[arg(long, value_name = "NAME", help_heading = "The net")]
+    variant: Option<String>,
+    /// Override a constant
+    #[arg(short = 'D', long = "define", value_name = "NAME=VALUE", value_parser = definition, help_heading = "The net")]
+    constants: Vec<(String, String)>,
+    /// Add a danger, such as `deadlock`
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true, help_heading = "The net")]
+    danger: Vec<String>,
+    /// Keep only these dangers
+    #[arg(long, value_name = "DANGER,…", help_heading = "The net")]
+    only: Vec<String>,
+    /// Let each injected message come up to K times [default: once; on a channel, any number]
+    #[arg(long, value_name = "K", help_heading = "The net")]
+    injections: Option<u16>,
+    /// The last instant at which events happen
+    #[arg(long, value_name = "T", value_parser = not_negative, help_heading = "The net")]
+    horizon: Option<Number>,
+}
+
+/// A fault file with the nets that it is applied to.
+pub struct Applied {
+    pub correct: Net,
+    pub variant: Net,
+    pub faults: Vec<Fault>,
+}
+
+impl NetOptions {
+    pub fn setup(&self) -> Setup {
+        let split = |lists: &[String]| lists.iter().flat_map(|list| formats::names(list)).collect::<Vec<_>>();
+        let added = self.danger.iter().filter(|_| !self.only.is_empty()).map(|text| text.trim().to_owned());
+        Setup {
+            faulty: split(&self.faulty),
+            variant: self.variant.clone(),
+            constants: self.constants.clone(),
+            dangers: self.danger.clone(),
+            only: split(&self.only).into_iter().chain(added).collect(),
+            injections: self.injections.map(usize::from),
+            horizon: self.horizon.clone(),
+        }
+    }
+
+    pub fn model(&self) -> Result<Model> {
+        files::model(&self.net)
+    }
+
+    pub fn build(&self) -> Result<Net> {
+        self.model()?.build(&self.setup())
+    }
+
+    pub fn apply(&self, path: &std::path::Path) -> Result<Applied> {
+        let (model, name) = (self.model()?, path.display().to_string());
+        let file = FaultFile::parse(&name, &files::read(path)?)?;
+        let mut setup = file.setup(&self.setup())?;
+        if !self.faulty.is_empty() {
+            setup.faulty = self.setup().faulty;
+        }
+        if file.origin.as_ref().is_some_and(|origin| origin.sha256 != formats::fingerprint(model.text())) {
+            note(format_args!("note: {name} was made from another version of the net"));
+        }
+        let (correct, variant) = (model.build(&setup.with_variant(None))?, model.build(&setup)?);
+        Ok(Applied { faults: file.faults(&correct, &variant).map_err(|error| error.within(&name))?, correct, variant })
+    }
+}
+
+fn definition(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.trim().into(), value.trim().into())).ok_or("write it as NAME=VALUE")
+}
+
+pub fn not_negative(text: &str) -> Result<Number, &'static str> {
+    number::parse(text)
+        .filter(|number| *number >= Number::ZERO)
+        .ok_or("expected a number that is not negative, such as 2.5")
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    text.trim_end_matches('s')
+        .parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .ok_or("expected a number of seconds")
+}
+
+/// A bare number is in megabytes, unless it is too large to mean that.
+fn bytes(text: &str) -> Result<u64, &'static str> {
+    const WRONG: &str = "expected a size such as 500M or 4G";
+    let (amount, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let amount: f64 = amount.trim().parse().ok().filter(|amount| *amount > 0.0).ok_or(WRONG)?;
+    let power = match unit.to_lowercase().trim_end_matches('b').trim_end_matches('i') {
+        "" if unit.is_empty() && amount < 1e7 => 2,
+        unit => ["", "k", "m", "g", "t"].iter().position(|known| *known == unit).ok_or(WRONG)?,
+    };
+    Ok((amount * 1024f64.powi(power as i32)) as u64)
+}

@@ -1,0 +1,43 @@
+use std::path::PathBuf;
+
+use faultnet::inject::{self, Scorer};
+use faultnet::report::{self, counted};
+use faultnet::{Error, Limits};
+
+use super::options::{Applied, NetOptions};
+use super::{Outcome, Status};
+
+#[derive(clap::Args)]
+pub struct Replay {
+    #[command(flatten)]
+    net: NetOptions,
+    /// The fault file
+    file: PathBuf,
+    /// The fault to play, counted from 1 [default: the first that succeeds, or else the first]
+    #[arg(long, short, value_name = "N", alias = "index")]
+    number: Option<usize>,
+}
+
+impl Replay {
+    pub fn run(&self, limits: &Limits) -> Outcome {
+        let Applied { correct, variant, faults } = self.net.apply(&self.file)?;
+        let number = match self.number {
+            Some(number) => number,
+            None => {
+                let mut scorer = Scorer::new(&variant, limits)?;
+                1 + faults.iter().position(|fault| scorer.score(fault).map_or(true, |score| score.success)).unwrap_or(0)
+            }
+        };
+        let missing = || {
+            Error::input(format!(
+                "there is no fault {number}: the file has {}, counted from 1",
+                counted(faults.len(), "fault")
+            ))
+        };
+        let fault = number.checked_sub(1).and_then(|at| faults.get(at)).ok_or_else(missing)?;
+        Scorer::new(&correct, limits)?.admit(fault).map_err(|error| error.within(format!("fault {number}")))?;
+        let refused = || Error::input(format!("the variant does not allow fault {number}, so there is no run to show"));
+        let (score, run) = inject::replay(&variant, fault, limits)?.ok_or_else(refused)?;
+        Ok((report::score::replayed(number, score, &run), Status::Done))
+    }
+}

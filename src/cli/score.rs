@@ -1,0 +1,30 @@
+use std::path::PathBuf;
+
+use faultnet::verify::{self, CheckOptions, Verdict};
+use faultnet::{Limits, Net, inject, report};
+
+use super::options::{Applied, NetOptions};
+use super::{Outcome, Status};
+
+#[derive(clap::Args)]
+pub struct Score {
+    #[command(flatten)]
+    net: NetOptions,
+    /// The fault file
+    file: PathBuf,
+}
+
+impl Score {
+    pub fn run(&self, limits: &Limits) -> Outcome {
+        let Applied { correct, variant, faults } = self.net.apply(&self.file)?;
+        let scores = inject::score(&correct, &variant, &faults, limits)?;
+        let verdict = |net: &Net| {
+            verify::check(net, CheckOptions { simplify: false, ..CheckOptions::default() }, limits)
+                .map(|checked| checked.verdict())
+        };
+        let harmless = !scores.iter().any(|score| score.success) && verdict(&variant)? == Verdict::Safe;
+        let correct_is_dangerous =
+            if correct == variant { !harmless } else { verdict(&correct)? == Verdict::Dangerous };
+        Ok((report::score::report(&scores, harmless, correct_is_dangerous && limits.check().is_ok()), Status::Done))
+    }
+}

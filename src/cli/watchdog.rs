@@ -1,0 +1,117 @@
+//! Watches the clock, the memory and Ctrl-C, and shows progress.
+
+use std::io::{IsTerminal, Write};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use faultnet::report::counted;
+use faultnet::{Limits, Stop};
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+
+use super::options::Common;
+
+const PULSE: Duration = Duration::from_millis(20);
+const FIRST_PROGRESS: Duration = Duration::from_secs(2);
+/// How long the work gets to wind up, for instance while the solver is deep in a question.
+const GRACE: Duration = Duration::from_secs(3);
+
+#[derive(Default)]
+struct Shared {
+    is_dismissed: bool,
+    /// A progress line is on the terminal, without its line end.
+    has_drawn: bool,
+}
+
+pub struct Watchdog(Arc<Mutex<Shared>>);
+
+/// `give_up` reports a stop that the work does not answer, and returns the exit status.
+pub fn start(options: &Common, limits: &Limits, give_up: impl Fn(Stop) -> i32 + Send + 'static) -> Watchdog {
+    let (shared, interrupted) = (Arc::<Mutex<Shared>>::default(), limits.clone());
+    // Without a handler Ctrl-C still ends the program, only without a report.
+    _ = ctrlc::set_handler(move || interrupted.stop(Stop::Interrupted));
+    let (watched, limits, options, began) = (shared.clone(), limits.clone(), *options, Instant::now());
+    if options.timeout.is_some_and(|timeout| timeout.is_zero()) {
+        limits.stop(Stop::Time);
+    }
+    std::thread::spawn(move || {
+        std::thread::sleep(PULSE);
+        let (mut system, mut stopped_at, mut next_progress) = (System::new(), None, FIRST_PROGRESS);
+        let most_memory = options.max_memory.unwrap_or_else(|| free_memory(&mut system) / 4 * 3);
+        loop {
+            let (elapsed, memory) = (began.elapsed(), used_memory(&mut system));
+            if options.timeout.is_some_and(|timeout| elapsed >= timeout) {
+                limits.stop(Stop::Time);
+            } else if memory > most_memory {
+                limits.stop(Stop::Memory);
+            }
+            let mut shared = watched.lock().unwrap_or_else(PoisonError::into_inner);
+            match limits.check() {
+                _ if shared.is_dismissed => return,
+                Err(stop) if elapsed > *stopped_at.get_or_insert(elapsed) + GRACE => {
+                    shared.erase();
+                    std::process::exit(give_up(stop));
+                }
+                _ if elapsed >= next_progress => {
+                    next_progress = elapsed + shared.show(&progress(elapsed, memory, &limits))
+                }
+                _ => {}
+            }
+            drop(shared);
+            std::thread::sleep(PULSE);
+        }
+    });
+    Watchdog(shared)
+}
+
+fn free_memory(system: &mut System) -> u64 {
+    system.refresh_memory();
+    let free = system.cgroup_limits().map_or(u64::MAX, |group| group.total_memory).min(system.available_memory());
+    if free == 0 { u64::MAX } else { free }
+}
+
+fn used_memory(system: &mut System) -> u64 {
+    let Ok(own) = sysinfo::get_current_pid() else { return 0 };
+    system.refresh_processes_specifics(
+        ProcessesToUpdate::Some(&[own]),
+        false,
+        ProcessRefreshKind::nothing().without_tasks().with_memory(),
+    );
+    system.process(own).map_or(0, sysinfo::Process::memory)
+}
+
+fn progress(elapsed: Duration, memory: u64, limits: &Limits) -> String {
+    let faults = if limits.faults() == 0 { String::new() } else { format!(", {}", counted(limits.faults(), "fault")) };
+    format!(
+        "working: {} s, {}{faults}, {} MB",
+        elapsed.as_secs(),
+        counted(limits.states(), "state class"),
+        memory >> 20
+    )
+}
+
+impl Shared {
+    /// Returns how long to wait before the next line. A log gets far fewer than a terminal.
+    fn show(&mut self, line: &str) -> Duration {
+        self.has_drawn = std::io::stderr().is_terminal();
+        _ = if self.has_drawn {
+            write!(std::io::stderr(), "\r\x1b[K{line}")
+        } else {
+            writeln!(std::io::stderr(), "{line}")
+        };
+        Duration::from_millis(if self.has_drawn { 200 } else { 10_000 })
+    }
+
+    fn erase(&mut self) {
+        if self.has_drawn {
+            _ = write!(std::io::stderr(), "\r\x1b[K");
+        }
+    }
+}
+
+impl Watchdog {
+    pub fn dismiss(self) {
+        let mut shared = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        shared.is_dismissed = true;
+        shared.erase();
+    }
+}

@@ -1,0 +1,106 @@
+//! Endless runs: a path into a cycle that has certain properties.
+
+use itertools::Itertools;
+use petgraph::algo::{astar, kosaraju_scc};
+use petgraph::graph::{DiGraph, EdgeReference, NodeIndex};
+use petgraph::visit::{EdgeFiltered, EdgeRef};
+
+use super::engine::Engine;
+use super::graph::Graph;
+use super::machine::Machine;
+use super::search::Label;
+use crate::base::{Limits, Result};
+use crate::net::Form;
+
+pub struct Lasso {
+    pub path: Vec<Label>,
+    /// Where in the path the cycle starts.
+    pub start: usize,
+}
+
+type Test<'a> = Box<dyn Fn(Label) -> bool + 'a>;
+
+/// A cycle of `allowed` edges that has an edge for each of the `needs`, as its first node and its labels.
+pub fn cycle<N>(
+    graph: &DiGraph<N, Label>,
+    allowed: impl Fn(Label) -> bool,
+    needs: &[Test],
+) -> Option<(NodeIndex, Vec<Label>)> {
+    let inner = EdgeFiltered::from_fn(graph, |edge| allowed(*edge.weight()));
+    let (components, mut component_of) = (kosaraju_scc(&inner), vec![0; graph.node_count()]);
+    components.iter().enumerate().for_each(|(id, nodes)| nodes.iter().for_each(|node| component_of[node.index()] = id));
+    let stays = |edge: &EdgeReference<Label>| {
+        allowed(*edge.weight()) && component_of[edge.source().index()] == component_of[edge.target().index()]
+    };
+    let stops = components.iter().rev().find_map(|nodes| {
+        let edges = || nodes.iter().sorted().flat_map(|&node| graph.edges(node)).filter(stays);
+        needs.iter().map(|need| edges().find(|edge| need(*edge.weight()))).collect::<Option<Vec<_>>>()
+    })?;
+    let legs = stops.iter().zip(stops.iter().cycle().skip(1)).flat_map(|(edge, next)| {
+        std::iter::once(*edge.weight()).chain(route(graph, edge.target(), next.source(), stays))
+    });
+    Some((stops[0].source(), legs.collect()))
+}
+
+/// The labels of a shortest path that is known to exist.
+fn route<N>(
+    graph: &DiGraph<N, Label>,
+    from: NodeIndex,
+    to: NodeIndex,
+    usable: impl Fn(&EdgeReference<Label>) -> bool,
+) -> Vec<Label> {
+    let filtered = EdgeFiltered::from_fn(graph, |edge| usable(&edge));
+    let (_, nodes) = astar(&filtered, from, |node| node == to, |_| 1, |_| 0).expect("both lie in one component");
+    nodes
+        .iter()
+        .tuple_windows()
+        .filter_map(|(a, b)| graph.edges_connecting(*a, *b).find(&usable))
+        .map(|edge| *edge.weight())
+        .collect()
+}
+
+impl Lasso {
+    /// For each `finally` danger that one meets, an endless run in which time passes without bound, and then one that
+    /// meets no danger, under `None`. The engine's rules have to ask for ticks.
+    pub fn find_all(engine: &mut Engine, limits: &Limits) -> Result<Vec<(Option<usize>, Self)>> {
+        let graph = Graph::explore(engine, false, usize::MAX, limits)?;
+        let (machine, dangers) = (&engine.machine, &engine.machine.net().dangers);
+        let holds =
+            |label: Label, danger: usize| machine.target(label).is_none_or(|target| machine.is_met(target, danger));
+        let (finals, others): (Vec<usize>, Vec<usize>) =
+            (0..dangers.len()).partition(|&danger| dangers[danger].form == Form::Finally);
+        let dangerous = finals.iter().filter_map(|&danger| {
+            Some((Some(danger), Self::find(&graph, machine, |label| holds(label, danger), Vec::new())?))
+        });
+        let breaks = finals.iter().map(|&danger| Box::new(move |label| !holds(label, danger)) as Test).collect();
+        let safe = Self::find(&graph, machine, |label| !others.iter().any(|&danger| holds(label, danger)), breaks);
+        Ok(dangerous.chain(safe.map(|lasso| (None, lasso))).collect())
+    }
+
+    fn find<'a>(
+        graph: &Graph,
+        machine: &'a Machine,
+        allowed: impl Fn(Label) -> bool,
+        mut needs: Vec<Test<'a>>,
+    ) -> Option<Self> {
+        needs.push(Box::new(|label| machine.step(label).ticks));
+        needs.extend(
+            machine
+                .fair_timers()
+                .map(|timer| Box::new(move |label| !machine.step(label).overdue.contains(&timer)) as Test),
+        );
+        let (first, cycle) = cycle(&graph.0, allowed, &needs)?;
+        let stem = route(&graph.0, Graph::root(), first, |_| true);
+        // The first round's tick may be one that was already due, so only two rounds are sure to take time.
+        Some(Self { start: stem.len(), path: [stem, cycle.clone(), cycle].concat() })
+    }
+}
+
+/// A cycle of moves that take no time, as its labels. `moves` are given with the situation that they leave.
+pub fn standstill(machine: &Machine, moves: impl Iterator<Item = (u32, Label)>) -> Option<Vec<Label>> {
+    let instant = moves.filter(|(_, label)| machine.step(*label).is_instant);
+    let graph = DiGraph::<(), Label>::from_edges(
+        instant.filter_map(|(source, label)| Some((source, machine.target(label)?, label))),
+    );
+    cycle(&graph, |_| true, &[Box::new(|_| true)]).map(|(_, labels)| labels)
+}

@@ -1,0 +1,268 @@
+//! The symbolic value of an expression in a situation.
+
+use std::sync::Arc;
+
+use super::Machine;
+use super::layout::{Layout, PINS};
+use super::pins::Pins;
+use crate::base::Stop;
+use crate::expr::{Expr, FunctionId, Op, PlaceId, Term};
+use crate::solver::Solver;
+
+/// Something that an evaluation rests on.
+pub enum Check {
+    /// Where this fails, the net is in error.
+    Must(Term, Arc<str>),
+    /// Where this fails, there is no such run.
+    Assume(Term),
+}
+
+/// A value that is there only where `known` holds. An expression that is unknown everywhere gives `None` instead.
+#[derive(Clone, Copy)]
+struct Partial {
+    known: Term,
+    value: Term,
+}
+
+type Outcome = Result<Option<Partial>, Stop>;
+
+fn known(value: Term) -> Outcome {
+    Ok(Some(Partial { known: Term::TRUE, value }))
+}
+
+pub struct Evaluator<'a> {
+    pub solver: &'a mut Solver,
+    layout: &'a Layout,
+    cells: &'a [u32],
+    pins: &'a Pins,
+    /// The slot of each token that a transition takes or reads. Any other place shows its first.
+    pub slots: &'a [(PlaceId, usize)],
+    pub locals: Vec<Term>,
+    /// Assignments so far, which hide the cells.
+    pub assigned: Vec<(usize, Term)>,
+    pub checks: Vec<Check>,
+    /// The conditions under which the part at hand is evaluated at all.
+    context: Vec<Term>,
+    in_ensures: bool,
+}
+
+impl Machine {
+    pub(super) fn evaluator<'a>(&'a mut self, layout: &'a Layout, cells: &'a [u32]) -> Evaluator<'a> {
+        let (locals, assigned, checks, context) = Default::default();
+        let pins = &self.pins[cells[PINS] as usize];
+        Evaluator {
+            solver: &mut self.solver,
+            layout,
+            cells,
+            pins,
+            slots: &[],
+            locals,
+            assigned,
+            checks,
+            context,
+            in_ensures: false,
+        }
+    }
+}
+
+impl Evaluator<'_> {
+    /// The value of an expression that cannot be unknown.
+    pub fn value(&mut self, expr: &Expr) -> Result<Term, Stop> {
+        Ok(self.evaluate(expr, &[])?.map_or(Term::FALSE, |partial| partial.value))
+    }
+
+    /// Where the condition is true.
+    pub fn holds(&mut self, condition: &Expr, parameters: &[Term]) -> Result<Term, Stop> {
+        Ok(self
+            .evaluate(condition, parameters)?
+            .map_or(Term::FALSE, |partial| self.solver.terms.and(partial.known, partial.value)))
+    }
+
+    /// Where the condition is true, and where it is false.
+    pub fn outcomes(&mut self, condition: &Expr) -> Result<[Term; 2], Stop> {
+        let Some(Partial { known, value }) = self.evaluate(condition, &[])? else { return Ok([Term::FALSE; 2]) };
+        Ok([self.solver.terms.and(known, value), self.solver.terms.and_not(known, value)])
+    }
+
+    /// Assumes that `witness` satisfies the condition, which it has to be able to.
+    pub fn postulate(
+        &mut self,
+        witness: Term,
+        condition: Term,
+        otherwise: impl FnOnce() -> String,
+    ) -> Result<(), Stop> {
+        if condition != Term::TRUE {
+            if self.solver.terms.value(witness).is_none() {
+                let possible = self.solver.possible(witness, condition)?;
+                self.require(possible, || otherwise().into());
+            }
+            let fact = self.in_context(condition);
+            self.checks.push(Check::Assume(fact));
+        }
+        Ok(())
+    }
+
+    fn require(&mut self, condition: Term, otherwise: impl FnOnce() -> Arc<str>) {
+        if condition != Term::TRUE {
+            let condition = self.in_context(condition);
+            self.checks.push(Check::Must(condition, otherwise()));
+        }
+    }
+
+    fn in_context(&mut self, condition: Term) -> Term {
+        let context = self.solver.terms.all(self.context.iter().copied());
+        self.solver.terms.implies(context, condition)
+    }
+
+    fn given<T>(&mut self, condition: Term, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.context.push(condition);
+        let result = work(self);
+        self.context.pop();
+        result
+    }
+
+    fn evaluate(&mut self, expr: &Expr, parameters: &[Term]) -> Outcome {
+        let (layout, cells) = (self.layout, self.cells);
+        let count = |place: &PlaceId| cells[layout.places[*place].count];
+        match expr {
+            Expr::Const(value) => known(self.solver.terms.constant(value.clone())),
+            Expr::Input(input) => known(self.pins.inputs[*input]),
+            Expr::Local(local) => known(self.locals[*local]),
+            Expr::Parameter(parameter) => known(parameters[*parameter]),
+            Expr::Var(var) => {
+                let assigned = self.assigned.iter().rfind(|(assigned, _)| assigned == var);
+                known(assigned.map_or(Term(cells[layout.variables + var]), |(_, value)| *value))
+            }
+            Expr::Field(place, _) if count(place) == 0 => Ok(None),
+            Expr::Field(place, position) => {
+                let slot = self.slots.iter().find(|(bound, _)| bound == place).map_or(0, |(_, slot)| *slot);
+                known(Term(cells[layout.places[*place].fields(slot).start + position]))
+            }
+            Expr::Marked(place) => known(Term::truth(count(place) > 0)),
+            Expr::Tokens(place) => known(self.solver.terms.number(count(place))),
+            Expr::Deadlock => known(Term::truth(layout.is_deadlocked(cells))),
+            Expr::All(parts) => self.junction(parts, parameters, false),
+            Expr::Any(parts) => self.junction(parts, parameters, true),
+            Expr::Count(parts) => {
+                let mut ones = Vec::new();
+                for part in parts {
+                    let holds = self.holds(part, parameters)?;
+                    ones.extend((holds != Term::FALSE).then(|| self.solver.terms.indicator(holds)));
+                }
+                known(self.solver.terms.total(ones))
+            }
+            Expr::If(parts) => self.conditional(parts, parameters),
+            Expr::Fail(message, stand_in) => {
+                self.require(Term::FALSE, || message.clone());
+                known(self.solver.terms.constant(stand_in.clone()))
+            }
+            Expr::Not(inner) | Expr::Within(inner, ..) => self.strict(expr, std::slice::from_ref(inner), parameters),
+            Expr::Binary(_, operands) => self.strict(expr, &operands[..], parameters),
+            Expr::Sum(operands) | Expr::Apply(_, operands) | Expr::Call(operands, _) => {
+                self.strict(expr, operands, parameters)
+            }
+        }
+    }
+
+    /// An expression that is unknown wherever one of its operands is.
+    fn strict(&mut self, expr: &Expr, operands: &[Expr], parameters: &[Term]) -> Outcome {
+        let (mut all_known, mut values) = (Term::TRUE, smallvec::SmallVec::<[Term; 4]>::new());
+        for operand in operands {
+            let partial =
+                self.evaluate(operand, parameters)?.unwrap_or(Partial { known: Term::FALSE, value: Term::FALSE });
+            all_known = self.solver.terms.and(all_known, partial.known);
+            values.push(partial.value);
+        }
+        if all_known == Term::FALSE {
+            return Ok(None);
+        }
+        let result = self.given(all_known, |this| this.operate(expr, &values))?;
+        Ok(result.map(|partial| Partial { known: self.solver.terms.and(all_known, partial.known), ..partial }))
+    }
+
+    fn operate(&mut self, expr: &Expr, values: &[Term]) -> Outcome {
+        let terms = &mut self.solver.terms;
+        match expr {
+            Expr::Not(_) => known(terms.not(values[0])),
+            Expr::Within(_, ty, message) => {
+                let fits = terms.within(values[0], ty);
+                self.require(fits, || message.clone());
+                known(values[0])
+            }
+            Expr::Binary(op, _) => {
+                if op.divides() {
+                    let zero = terms.number(0);
+                    let is_zero = terms.binary(Op::Equal, values[1], zero);
+                    let is_divisor = terms.not(is_zero);
+                    self.require(is_divisor, || "division by zero".into());
+                }
+                known(self.solver.terms.binary(*op, values[0], values[1]))
+            }
+            Expr::Apply(function, _) => self.apply(*function, values),
+            Expr::Call(_, body) => self.evaluate(body, values),
+            _ => known(terms.total(values.iter().copied())),
+        }
+    }
+
+    fn apply(&mut self, function: FunctionId, arguments: &[Term]) -> Outcome {
+        let function = &self.layout.net.functions[function];
+        let application = self.solver.terms.apply(&function.signature, arguments);
+        let result = self.pins.points.get(&application).copied().unwrap_or(application);
+        if !self.in_ensures {
+            self.in_ensures = true;
+            let fact = self.holds(&function.ensures, &[arguments, &[result]].concat());
+            self.in_ensures = false;
+            self.postulate(result, fact?, || function.unsatisfiable())?;
+        }
+        known(result)
+    }
+
+    /// `&&` or `||`. A part is evaluated only where no earlier one is `decisive`.
+    fn junction(&mut self, parts: &[Expr], parameters: &[Term], decisive: bool) -> Outcome {
+        let (outer, mut all_known) = (self.context.len(), Term::TRUE);
+        for part in parts {
+            let partial =
+                self.evaluate(part, parameters)?.unwrap_or(Partial { known: Term::FALSE, value: Term::FALSE });
+            let terms = &mut self.solver.terms;
+            let decides = if decisive {
+                terms.and(partial.known, partial.value)
+            } else {
+                terms.and_not(partial.known, partial.value)
+            };
+            all_known = terms.and(all_known, partial.known);
+            self.context.push(terms.not(decides));
+            if decides == Term::TRUE {
+                break;
+            }
+        }
+        let terms = &mut self.solver.terms;
+        let undecided = terms.all(self.context.drain(outer..));
+        let known = terms.implies(undecided, all_known);
+        Ok((known != Term::FALSE)
+            .then(|| Partial { known, value: if decisive { terms.not(undecided) } else { undecided } }))
+    }
+
+    fn conditional(&mut self, [condition, then, otherwise]: &[Expr; 3], parameters: &[Term]) -> Outcome {
+        let Some(condition) = self.evaluate(condition, parameters)? else { return Ok(None) };
+        let terms = &mut self.solver.terms;
+        let picked = [terms.and(condition.known, condition.value), terms.and_not(condition.known, condition.value)];
+        let mut branch = |expr: &Expr, picked: Term| match picked {
+            Term::FALSE => Ok(None),
+            _ => self.given(picked, |this| this.evaluate(expr, parameters)),
+        };
+        let branches = (branch(then, picked[0])?, branch(otherwise, picked[1])?);
+        let terms = &mut self.solver.terms;
+        Ok(match branches {
+            (None, None) => None,
+            (Some(only), None) => Some(Partial { known: terms.and(picked[0], only.known), ..only }),
+            (None, Some(only)) => Some(Partial { known: terms.and(picked[1], only.known), ..only }),
+            (Some(a), Some(b)) => {
+                let known = terms.ite(condition.value, a.known, b.known);
+                Some(Partial {
+                    known: terms.and(condition.known, known),
+                    value: terms.ite(condition.value, a.value, b.value),
+                })
+            }
+        })
+    }
+}

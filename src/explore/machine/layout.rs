@@ -1,0 +1,340 @@
+//! Where each part of a situation lies in its row of cells.
+
+use std::ops::Range;
+
+use itertools::Itertools;
+
+use super::{Follow, Rules, monitors};
+use crate::explore::time::Grid;
+use crate::expr::{Expr, NodeId, PlaceId};
+use crate::net::{Form, Interval, Net, PlaceKind, Structure, Transition, TransitionId};
+
+pub const STARTED: usize = 0;
+pub const CONDITION: usize = 1;
+pub const PINS: usize = 2;
+/// One more than the number of the error that has halted a region.
+pub const ERROR: usize = 3;
+pub const INJECTED: usize = 4;
+pub const EVENTS: usize = 5;
+const HEADER: usize = 6;
+
+/// What a timer's cell holds.
+pub mod timer {
+    pub const OFF: u32 = 0;
+    pub const RUNNING: u32 = 1;
+    /// Running, but not the next event of its region.
+    pub const ASLEEP: u32 = 2;
+    /// Never ends.
+    pub const STUCK: u32 = 3;
+}
+
+/// What a region's cell holds.
+pub mod region {
+    pub const LIVE: u32 = 0;
+    /// Nothing will happen in it any more, so its clock is dropped.
+    pub const FINISHED: u32 = 1;
+    /// It ran into an error, at the time on its clock.
+    pub const HALTED: u32 = 2;
+}
+
+/// A point in time that zones speak of. Columns are in this order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Variable {
+    Origin,
+    /// The arrival of an injected message, by its number on its place.
+    Stamp(PlaceId, u32),
+    /// The last event of a region.
+    Clock(usize),
+    Due(usize),
+    /// When a `for` danger will have held long enough.
+    Monitor(usize),
+    Tick,
+    Horizon,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Owner {
+    Transition(TransitionId),
+    Token(PlaceId, usize),
+    Arrival(PlaceId),
+}
+
+/// A transition, a slot for a frozen token, or the next arrival on a place. A transition's timer has its number.
+pub struct Timer {
+    pub owner: Owner,
+    pub node: NodeId,
+    pub region: usize,
+    pub is_immediate: bool,
+    /// Whether zones have a column for it. One that may end at any time constrains nothing, and needs none.
+    pub is_tracked: bool,
+}
+
+pub struct PlaceCells {
+    pub count: usize,
+    /// How many tokens have come, where that matters.
+    pub received: usize,
+    fields: usize,
+    width: usize,
+    room: usize,
+    /// The timer of its first slot, or of its arrivals.
+    pub timer: Option<usize>,
+    pub freezes: bool,
+}
+
+/// How a danger is judged.
+pub struct Monitor {
+    /// The region after whose events it is looked at, unless only the last marking is.
+    pub region: Option<usize>,
+    pub is_settled: bool,
+    /// The cells that its conditions read.
+    pub cells: Vec<usize>,
+}
+
+pub struct Layout {
+    pub net: Net,
+    pub rules: Rules,
+    pub structure: Structure,
+    pub may_be_endless: bool,
+    pub places: Vec<PlaceCells>,
+    pub timers: Vec<Timer>,
+    /// The timers of each region.
+    pub regions: Vec<Vec<usize>>,
+    pub dangers: Vec<Monitor>,
+    /// One for each timer, then one for each danger, the tick and the horizon. Pinned arrivals follow.
+    pub delays: Vec<Interval>,
+    /// For each cell of data, whether a danger or an `injected when` reads it.
+    pub observed: Vec<bool>,
+    /// The variables that each transition reads.
+    pub reads: Vec<Vec<usize>>,
+    /// For each place, whether nothing takes its tokens away.
+    pub permanent: Vec<bool>,
+    /// The first cell of each section.
+    pub modes: usize,
+    pub monitors: usize,
+    pub statuses: usize,
+    pub variables: usize,
+    pub size: usize,
+}
+
+impl PlaceCells {
+    pub fn fields(&self, slot: usize) -> Range<usize> {
+        self.fields + slot * self.width..self.fields + (slot + 1) * self.width
+    }
+
+    pub fn all_fields(&self) -> Range<usize> {
+        self.fields..self.fields + self.room * self.width
+    }
+}
+
+impl Layout {
+    pub fn new(net: Net, rules: Rules) -> Self {
+        let (timers, mut delays, first_timers) = timers(&net, &rules);
+        let mut regions = vec![Vec::new(); rules.regions.iter().max().map_or(1, |last| last + 1)];
+        timers.iter().enumerate().for_each(|(id, timer)| regions[timer.region].push(id));
+        let lasts = net
+            .dangers
+            .iter()
+            .map(|danger| if let Form::Lasts(time) = &danger.form { Some(time.clone()) } else { None });
+        delays.extend(lasts.map(|time| time.map_or(Interval::ANY, Interval::exactly)));
+        let tick = Interval::exactly(Grid::tick(delays.iter()));
+        delays.extend([
+            if rules.ticks { tick } else { Interval::ANY },
+            net.horizon.clone().map_or(Interval::ANY, Interval::exactly),
+        ]);
+
+        let mut size = HEADER;
+        let mut reserve = |cells: usize| {
+            size += cells;
+            size - cells
+        };
+        let [modes, monitors, statuses, variables] =
+            [regions.len(), net.dangers.len(), timers.len(), net.variables.len()].map(&mut reserve);
+        let places = net.places.iter().zip(first_timers).map(|(place, timer)| {
+            let (width, room, count) = (place.fields.len(), place.room(), reserve(1));
+            let received =
+                if place.is_single_message() || place.injection().is_some() { reserve(1) } else { usize::MAX };
+            PlaceCells {
+                count,
+                received,
+                fields: reserve(width * room),
+                width,
+                room,
+                timer,
+                freezes: timer.is_some() && place.injection().is_none(),
+            }
+        });
+        let places = places.collect_vec();
+        let variables_of = |t: &Transition| {
+            t.expressions().filter_map(|e| if let Expr::Var(var) = e { Some(*var) } else { None }).unique().collect()
+        };
+        let mut layout = Self {
+            structure: Structure::of(&net),
+            may_be_endless: !net.surely_ends(),
+            reads: net.transitions.iter().map(variables_of).collect(),
+            permanent: net.permanent_places(),
+            observed: vec![false; size],
+            dangers: Vec::new(),
+            net,
+            rules,
+            places,
+            timers,
+            regions,
+            delays,
+            modes,
+            monitors,
+            statuses,
+            variables,
+            size,
+        };
+        layout.add_observers();
+        layout
+    }
+
+    fn add_observers(&mut self) {
+        let (net, rules, one_region) = (&self.net, &self.rules, self.regions.len() == 1);
+        let monitors = net.dangers.iter().map(|danger| {
+            let is_settled = danger.is_settled(net);
+            let is_followed = match rules.follow {
+                _ if danger.form == Form::Finally => rules.ticks,
+                Follow::None => false,
+                Follow::Unsettled => !is_settled,
+                Follow::Promptly => !is_settled || one_region,
+            };
+            let region =
+                is_followed.then(|| danger.nodes(net).into_iter().map(|node| rules.regions[node]).max().unwrap_or(0));
+            Monitor {
+                region,
+                is_settled,
+                cells: danger.parts().flat_map(|part| self.cells_of(part)).sorted().dedup().collect(),
+            }
+        });
+        self.dangers = monitors.collect();
+        let conditions =
+            net.injected().flat_map(|(_, injection)| injection.when.walk()).flat_map(|part| self.cells_of(part));
+        for cell in conditions.chain(self.dangers.iter().flat_map(|monitor| monitor.cells.clone())).collect_vec() {
+            self.observed[cell] = true;
+        }
+    }
+
+    fn cells_of(&self, leaf: &Expr) -> Vec<usize> {
+        match (leaf, leaf.place()) {
+            (Expr::Var(var), _) => vec![self.variables + var],
+            (Expr::Deadlock, _) => (self.statuses..self.statuses + self.timers.len()).collect(),
+            (_, Some(place)) => self.places[place].all_fields().chain([self.places[place].count]).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn data_cells(&self) -> impl Iterator<Item = usize> {
+        (self.variables..self.variables + self.net.variables.len())
+            .chain(self.places.iter().flat_map(PlaceCells::all_fields))
+    }
+
+    pub fn status(&self, cells: &[u32], timer: usize) -> u32 {
+        cells[self.statuses + timer]
+    }
+
+    pub fn is_pending(&self, cells: &[u32], timer: usize) -> bool {
+        matches!(self.status(cells, timer), timer::RUNNING | timer::ASLEEP)
+    }
+
+    pub fn is_enabled(&self, cells: &[u32], transition: TransitionId) -> bool {
+        self.status(cells, transition) != timer::OFF
+    }
+
+    pub fn is_released(&self, cells: &[u32], place: PlaceId, slot: usize) -> bool {
+        let place = &self.places[place];
+        slot < cells[place.count] as usize
+            && place.timer.is_none_or(|first| !place.freezes || self.status(cells, first + slot) == timer::OFF)
+    }
+
+    pub fn released(&self, cells: &[u32], place: PlaceId) -> u32 {
+        let count = cells[self.places[place].count];
+        if self.places[place].freezes {
+            (0..count as usize).filter(|&slot| self.is_released(cells, place, slot)).count() as u32
+        } else {
+            count
+        }
+    }
+
+    pub fn arcs_allow(&self, cells: &[u32], transition: &Transition) -> bool {
+        let has = |place: PlaceId, weight: u32| self.released(cells, place) >= weight;
+        transition.needs().all(|(place, weight)| {
+            has(place, weight) && (!self.net.places[place].fifo || self.is_released(cells, place, 0))
+        }) && transition.unless.iter().all(|&(place, weight)| !has(place, weight))
+            && transition.absent.iter().all(|&place| cells[self.places[place].count] == 0)
+    }
+
+    pub fn is_deadlocked(&self, cells: &[u32]) -> bool {
+        self.timers
+            .iter()
+            .enumerate()
+            .all(|(id, timer)| matches!(timer.owner, Owner::Arrival(_)) || self.status(cells, id) == timer::OFF)
+    }
+
+    pub fn monitor_delay(&self, danger: usize) -> usize {
+        self.timers.len() + danger
+    }
+
+    pub fn tick_delay(&self) -> usize {
+        self.delays.len() - 2
+    }
+
+    pub fn horizon_delay(&self) -> usize {
+        self.delays.len() - 1
+    }
+
+    pub fn variables(&self, cells: &[u32]) -> Vec<Variable> {
+        if cells[STARTED] == 0 {
+            return vec![Variable::Origin];
+        }
+        let mut variables = Vec::with_capacity(16);
+        if self.rules.stamps {
+            variables.push(Variable::Origin);
+            let arrivals = |(place, _): (PlaceId, _)| {
+                (0..cells[self.places[place].received]).map(move |nth| Variable::Stamp(place, nth))
+            };
+            variables.extend(self.net.injected().flat_map(arrivals));
+        }
+        variables.extend(
+            (0..self.regions.len()).filter(|id| cells[self.modes + id] != region::FINISHED).map(Variable::Clock),
+        );
+        variables.extend(
+            (0..self.timers.len())
+                .filter(|&id| self.is_pending(cells, id) && self.timers[id].is_tracked)
+                .map(Variable::Due),
+        );
+        let is_timing = |danger: &usize| matches!(cells[self.monitors + danger], monitors::HOLDING | monitors::BROKEN);
+        variables.extend((0..self.dangers.len()).filter(is_timing).map(Variable::Monitor));
+        variables.extend(self.rules.ticks.then_some(Variable::Tick));
+        variables.extend(self.net.horizon.is_some().then_some(Variable::Horizon));
+        variables
+    }
+}
+
+/// The timers, their delays, and the first timer of each place.
+fn timers(net: &Net, rules: &Rules) -> (Vec<Timer>, Vec<Interval>, Vec<Option<usize>>) {
+    let timer = |owner, node: NodeId, delay: Option<&Interval>, is_bound_elsewhere: bool| {
+        let is_tracked = is_bound_elsewhere || delay.is_some_and(|delay| !delay.is_unconstrained());
+        (
+            Timer { owner, node, region: rules.regions[node], is_immediate: delay.is_none(), is_tracked },
+            delay.cloned().unwrap_or(Interval::ANY),
+        )
+    };
+    let of_transitions =
+        net.transitions.iter().enumerate().map(|(id, t)| timer(Owner::Transition(id), t.node, t.delay.as_ref(), false));
+    let (mut all, mut first) = (of_transitions.collect_vec(), Vec::new());
+    for (id, place) in net.places.iter().enumerate() {
+        let delay = place.delay.as_ref();
+        first.push(delay.map(|_| all.len()));
+        let crosses =
+            matches!(place.kind, PlaceKind::Message { sender } if rules.regions[sender] != rules.regions[place.node]);
+        match place.kind {
+            _ if delay.is_none() => {}
+            PlaceKind::Injected(_) => all.push(timer(Owner::Arrival(id), place.node, delay, rules.pinned)),
+            _ => all.extend((0..place.room()).map(|slot| timer(Owner::Token(id, slot), place.node, delay, crosses))),
+        }
+    }
+    let (timers, delays) = all.into_iter().unzip();
+    (timers, delays, first)
+}

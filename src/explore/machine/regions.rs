@@ -1,0 +1,193 @@
+//! Local time: which region moves next, and when a region or the whole run is over.
+//!
+//! The region to move is a function of the situation, and it either has one of its pending events or waits for a
+//! message that is not yet sent. So each path class is exactly one path, whatever the interleaving.
+
+use itertools::Itertools;
+
+use super::branch::{Branch, Moment, Occasion};
+use super::layout::{EVENTS, Layout, Owner, STARTED, Variable, region, timer};
+use super::{Event, Machine};
+use crate::base::Stop;
+use crate::net::TransitionId;
+
+/// What may still happen, judging by the arcs alone.
+struct Prospects {
+    may_fire: Vec<bool>,
+    /// For each region.
+    may_receive: Vec<bool>,
+    may_send: Vec<bool>,
+}
+
+impl Prospects {
+    fn of(layout: &Layout, cells: &[u32]) -> Self {
+        let (net, regions) = (&layout.net, &layout.rules.regions);
+        let is_awaited = |place: usize| layout.places[place].timer.is_some_and(|timer| layout.is_pending(cells, timer));
+        let mut may_hold =
+            (0..net.places.len()).map(|place| cells[layout.places[place].count] > 0 || is_awaited(place)).collect_vec();
+        let is_barred = |id: TransitionId| {
+            let transition = &net.transitions[id];
+            cells[layout.modes + regions[transition.node]] != region::LIVE
+                || transition
+                    .unless
+                    .iter()
+                    .any(|&(place, weight)| layout.permanent[place] && layout.released(cells, place) >= weight)
+                || transition
+                    .absent
+                    .iter()
+                    .any(|&place| layout.permanent[place] && cells[layout.places[place].count] > 0)
+        };
+        let per_region = vec![false; layout.regions.len()];
+        let mut prospects = Self {
+            may_fire: vec![false; net.transitions.len()],
+            may_receive: per_region.clone(),
+            may_send: per_region,
+        };
+        let mut pending = (0..net.transitions.len()).rev().collect_vec();
+        while let Some(id) = pending.pop() {
+            let transition = &net.transitions[id];
+            if prospects.may_fire[id] || !transition.needs().all(|(place, _)| may_hold[place]) || is_barred(id) {
+                continue;
+            }
+            prospects.may_fire[id] = true;
+            for (place, _) in transition.puts() {
+                if net.places[place].is_single_message() && cells[layout.places[place].received] > 0 {
+                    continue;
+                }
+                let (sender, receiver) = (regions[transition.node], regions[net.places[place].node]);
+                if sender != receiver {
+                    (prospects.may_send[sender], prospects.may_receive[receiver]) = (true, true);
+                }
+                if !std::mem::replace(&mut may_hold[place], true) {
+                    pending.extend(&layout.structure.consumers[place]);
+                }
+            }
+        }
+        prospects
+    }
+}
+
+impl Layout {
+    fn awake<'a>(&'a self, cells: &'a [u32], region: usize) -> impl Iterator<Item = usize> + Clone {
+        let is_live = cells[self.modes + region] == region::LIVE;
+        self.regions[region].iter().copied().filter(move |&id| is_live && self.status(cells, id) == timer::RUNNING)
+    }
+
+    /// The pending delays that a run cannot simply leave running. A horizon cuts an `eventually` short.
+    fn binding<'a>(&'a self, cells: &'a [u32], region: usize) -> impl Iterator<Item = usize> {
+        let binds = move |&id: &usize| {
+            let delay = &self.delays[id];
+            let is_pinned = self.rules.pinned && matches!(self.timers[id].owner, Owner::Arrival(_));
+            self.is_pending(cells, id)
+                && (is_pinned || delay.high.is_some() || (delay.eventually && self.net.horizon.is_none()))
+        };
+        self.regions[region].iter().copied().filter(move |_| cells[self.modes + region] == region::LIVE).filter(binds)
+    }
+
+    fn may_rest(&self, cells: &[u32], region: usize) -> bool {
+        self.net.horizon.is_some() || self.binding(cells, region).next().is_none()
+    }
+}
+
+impl Machine {
+    pub(super) fn add_moves(&mut self, before: &[u32]) -> Result<(), Stop> {
+        let layout = &*self.layout.clone();
+        let columns = &layout.variables(before);
+        let still = Occasion {
+            layout,
+            before,
+            columns,
+            event: Event::Start,
+            tokens: &[],
+            region: None,
+            timer: None,
+            is_urgent: false,
+        };
+        if before[STARTED] == 0 {
+            return self.start(&still);
+        }
+        let Some((region, may_receive)) = next_region(layout, before) else {
+            return self.end(&Occasion { event: Event::End, ..still });
+        };
+        let awake = layout.awake(before, region);
+        let busy =
+            awake.clone().filter(|&id| layout.timers[id].is_immediate).map(|id| layout.timers[id].node).collect_vec();
+        let has_fuel = layout.rules.fuel.is_none_or(|fuel| before[EVENTS] < fuel);
+        for id in awake
+            .clone()
+            .filter(|&id| has_fuel && (layout.timers[id].is_immediate || !busy.contains(&layout.timers[id].node)))
+        {
+            let timer = (!layout.timers[id].is_immediate).then_some(id);
+            let occasion =
+                |event| Occasion { event, region: Some(region), timer, is_urgent: !busy.is_empty(), ..still };
+            match layout.timers[id].owner {
+                Owner::Transition(transition) => self.fire(&occasion(Event::Fire(transition)), transition)?,
+                Owner::Token(place, slot) => self.release(&occasion(Event::Release(place, slot)), place, id)?,
+                Owner::Arrival(place) => self.arrive(&occasion(Event::Arrive(place)), place)?,
+            }
+        }
+        if !busy.is_empty() || !(may_receive || layout.may_rest(before, region)) {
+            return Ok(());
+        } else if self.is_one_region() {
+            return self.end(&Occasion { event: Event::End, ..still });
+        }
+        let mut waiting = Branch::new(before);
+        awake.for_each(|id| waiting.cells[layout.statuses + id] = timer::ASLEEP);
+        self.conclude(&Occasion { event: Event::Wait, ..still }, waiting);
+        Ok(())
+    }
+
+    fn end(&mut self, occasion: &Occasion) -> Result<(), Stop> {
+        let (layout, mut branch) = (occasion.layout, Branch::new(occasion.before));
+        for timer in (0..layout.regions.len()).flat_map(|region| layout.binding(occasion.before, region)) {
+            if layout.net.horizon.is_none() {
+                return Ok(());
+            }
+            branch = branch.ordered(Moment::Before(Variable::Horizon), Moment::Before(Variable::Due(timer)), true);
+        }
+        self.judge(occasion, branch)
+    }
+
+    /// Finishes the regions in which nothing can happen any more, and blanks the data that nothing will read, so that
+    /// situations merge. Returns false if a region waits in vain.
+    pub(super) fn settle_regions(&self, layout: &Layout, cells: &mut [u32]) -> bool {
+        if self.is_one_region() {
+            return true;
+        }
+        let Prospects { may_fire, may_receive, .. } = Prospects::of(layout, cells);
+        for id in (0..layout.regions.len()).filter(|&id| !may_receive[id]) {
+            if cells[layout.modes + id] != region::LIVE || layout.awake(cells, id).next().is_some() {
+                continue;
+            } else if !layout.may_rest(cells, id) {
+                return false;
+            } else if layout.binding(cells, id).next().is_none() {
+                cells[layout.modes + id] = region::FINISHED;
+                layout.regions[id].iter().for_each(|timer| {
+                    cells[layout.statuses + timer] = cells[layout.statuses + timer].min(1) * timer::STUCK
+                });
+            }
+        }
+        let mut is_read = vec![false; layout.net.variables.len()];
+        may_fire.iter().positions(|&may| may).flat_map(|id| &layout.reads[id]).for_each(|&var| is_read[var] = true);
+        let unread_variables = is_read.iter().positions(|&read| !read).map(|var| layout.variables + var);
+        let unread_places =
+            layout.structure.consumers.iter().positions(|consumers| !consumers.iter().any(|&id| may_fire[id]));
+        for cell in unread_variables.chain(unread_places.flat_map(|place| layout.places[place].all_fields())) {
+            cells[cell] *= u32::from(layout.observed[cell]);
+        }
+        true
+    }
+}
+
+/// The region to move, and whether a message may still reach it. A handler comes first, then a region that has to guess
+/// nothing, then one that others may be waiting for.
+fn next_region(layout: &Layout, cells: &[u32]) -> Option<(usize, bool)> {
+    let regions = 0..layout.regions.len();
+    let is_busy = |&id: &usize| layout.awake(cells, id).any(|timer| layout.timers[timer].is_immediate);
+    if let Some(only) = regions.clone().find(|id| regions.len() == 1 || is_busy(id)) {
+        return Some((only, false));
+    }
+    let Prospects { may_receive, may_send, .. } = Prospects::of(layout, cells);
+    let movable = regions.filter(|&id| layout.awake(cells, id).next().is_some());
+    movable.min_by_key(|&id| (may_receive[id], may_receive[id] && !may_send[id])).map(|id| (id, may_receive[id]))
+}

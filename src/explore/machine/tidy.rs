@@ -1,0 +1,70 @@
+//! Forgets what a situation knows about data that is gone, and renames the rest, so that equal futures merge.
+
+use itertools::Itertools;
+
+use super::Machine;
+use super::layout::{CONDITION, Layout};
+use crate::base::{Map, Set};
+use crate::expr::{Role, Symbol, Term};
+
+impl Machine {
+    /// Returns the old and new name of each symbol that was renamed.
+    pub(super) fn tidy(&mut self, layout: &Layout, cells: &mut [u32]) -> Vec<(Term, Term)> {
+        if cells[CONDITION] != Term::TRUE.0 {
+            cells[CONDITION] = self.forget(layout, cells).0;
+        }
+        if layout.may_be_endless { self.rename(layout, cells) } else { Vec::new() }
+    }
+
+    /// Whether a symbol matters only while some cell holds it. What is known of inputs and functions always does.
+    fn is_passing(&self, unknown: Term) -> bool {
+        let role = self.solver.terms.as_symbol(unknown).map(|symbol| symbol.role);
+        role == Some(Role::Choice) || (role == Some(Role::Injected) && !self.rules().stamps)
+    }
+
+    fn forget(&mut self, layout: &Layout, cells: &[u32]) -> Term {
+        let (condition, terms) = (Term(cells[CONDITION]), &self.solver.terms);
+        let is_held =
+            |symbol: &Term| layout.data_cells().any(|cell| terms.unknowns(Term(cells[cell])).contains(symbol));
+        let (dead, live): (Vec<Term>, Vec<Term>) =
+            terms.unknowns(condition).iter().partition(|&u| self.is_passing(*u) && !is_held(u));
+        if dead.is_empty() {
+            return condition;
+        }
+        let key = (condition, dead);
+        if let Some(&known) = self.projections.get(&key) {
+            return known;
+        }
+        let mut kept = self.solver.terms.relevant(condition, live.into_iter().collect::<Set<Term>>());
+        // Elimination is slow, and only a net that loops needs it to converge.
+        if layout.may_be_endless {
+            let dead = key.1.iter().copied().sorted_by_key(|&symbol| self.solver.terms.rank(symbol)).collect_vec();
+            kept = self.solver.exists(&dead, kept);
+        }
+        self.projections.insert(key, kept);
+        kept
+    }
+
+    /// Numbers the symbols of each origin in the order in which the cells hold them.
+    fn rename(&mut self, layout: &Layout, cells: &mut [u32]) -> Vec<(Term, Term)> {
+        let held =
+            layout.data_cells().chain([CONDITION]).flat_map(|cell| self.solver.terms.unknowns(Term(cells[cell])));
+        let passing = held.copied().filter(|&unknown| self.is_passing(unknown)).unique().collect_vec();
+        let (mut serials, mut renamed) = (Map::default(), Vec::new());
+        for old in passing {
+            let Some(symbol) = self.solver.terms.as_symbol(old).cloned() else { continue };
+            let serial = *serials.entry(symbol.name.clone()).and_modify(|last| *last += 1).or_insert(0);
+            if serial != symbol.serial {
+                renamed.push((old, self.solver.terms.symbol(Symbol { serial, ..symbol })));
+            }
+        }
+        if !renamed.is_empty() {
+            let replacements = renamed.iter().copied().collect();
+            layout
+                .data_cells()
+                .chain([CONDITION])
+                .for_each(|cell| cells[cell] = self.solver.terms.substitute(Term(cells[cell]), &replacements).0);
+        }
+        renamed
+    }
+}

@@ -1,0 +1,266 @@
+//! The one search loop. It works in batches whose order is fixed, so that it gives the same result on any number of
+//! threads: successors are computed in parallel, and then each shard of the store admits its share in parallel.
+
+use std::collections::VecDeque;
+
+use rayon::prelude::*;
+
+use crate::base::{Limits, Stop};
+
+/// States are numbered in the order in which they are found. The root is 0.
+pub type StateId = u32;
+/// What a space calls the step along an edge.
+pub type Label = u32;
+
+const BATCH: usize = 8192;
+/// Below this many states a batch is not worth handing to other threads.
+const SHARE: usize = 256;
+
+/// A graph given by its successors. A state is offered as bytes, and then lives in a shard under a number.
+pub trait Space: Sync {
+    type Shard: Default + Send + Sync;
+    type Scratch: Default + Send;
+
+    fn root(&self, outbox: &mut Outbox);
+
+    /// Work on a state that needs the space to itself. Returns false if the state need not be expanded after all.
+    fn prepare(&mut self, shard: &Self::Shard, state: u32) -> Result<bool, Stop>;
+
+    fn successors(&self, shard: &Self::Shard, state: u32, scratch: &mut Self::Scratch, outbox: &mut Outbox);
+
+    /// The number of the state that stands for these bytes, and whether it is new.
+    fn admit(&self, shard: &mut Self::Shard, bytes: &[u8]) -> (u32, bool);
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Sweep {
+    /// Finds shortest paths.
+    Broad,
+    /// Gets to the end of a run quickly.
+    Deep,
+}
+
+/// How much a search remembers beyond its states.
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
+pub enum Memory {
+    Nothing,
+    /// The path to each state.
+    Paths,
+    /// Also each state's number, so that edges to old states say where they lead.
+    Targets,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Edge {
+    pub source: StateId,
+    pub label: Label,
+    pub target: Target,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Target {
+    /// The step ends the path.
+    None,
+    New(StateId),
+    /// Known only with `Memory::Targets`.
+    Old(Option<StateId>),
+}
+
+/// The successors that one thread has found.
+#[derive(Default)]
+pub struct Outbox {
+    source: StateId,
+    /// Source, label and shard.
+    offers: Vec<(StateId, Label, Option<u32>)>,
+    parcels: Vec<Parcel>,
+}
+
+/// The states on their way to one shard.
+#[derive(Default)]
+struct Parcel {
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+}
+
+impl Outbox {
+    /// States that may stand for one another have to give the same `route`, which is only asked for if it is needed.
+    pub fn offer(&mut self, label: Label, route: impl FnOnce() -> u64, write: impl FnOnce(&mut Vec<u8>)) {
+        let shards = self.parcels.len() as u64;
+        let shard = if shards == 1 { 0 } else { (((route() >> 24) & 0xffff) * shards) >> 16 };
+        let parcel = &mut self.parcels[shard as usize];
+        write(&mut parcel.bytes);
+        parcel.ends.push(parcel.bytes.len());
+        self.offers.push((self.source, label, Some(shard as u32)));
+    }
+
+    pub fn finish(&mut self, label: Label) {
+        self.offers.push((self.source, label, None));
+    }
+
+    fn reset(&mut self, shards: usize) {
+        self.offers.clear();
+        self.parcels.resize_with(shards, Parcel::default);
+        for parcel in &mut self.parcels {
+            parcel.bytes.clear();
+            parcel.ends.clear();
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Waiting {
+    id: StateId,
+    shard: u32,
+    local: u32,
+}
+
+#[derive(Default)]
+struct Lane<S> {
+    shard: S,
+    admitted: Vec<(u32, bool)>,
+    read: usize,
+    ids: Vec<StateId>,
+}
+
+pub struct Search<S: Space> {
+    pub space: S,
+    sweep: Sweep,
+    memory: Memory,
+    limits: Limits,
+    lanes: Vec<Lane<S::Shard>>,
+    workers: Vec<(S::Scratch, Outbox)>,
+    queue: VecDeque<Waiting>,
+    batch: Vec<Waiting>,
+    edges: Vec<Edge>,
+    parents: Vec<(StateId, Label)>,
+    states: usize,
+}
+
+impl<S: Space> Search<S> {
+    /// Uses the threads of the current pool, unless it is itself one of many parallel jobs.
+    pub fn new(space: S, sweep: Sweep, memory: Memory, limits: &Limits) -> Self {
+        Self::with_threads(
+            space,
+            sweep,
+            memory,
+            limits,
+            if sweep == Sweep::Broad { rayon::current_num_threads() } else { 1 },
+        )
+    }
+
+    pub fn with_threads(space: S, sweep: Sweep, memory: Memory, limits: &Limits, threads: usize) -> Self {
+        let (lanes, workers) = (0..threads).map(|_| Default::default()).unzip();
+        let (queue, batch, edges, parents) = Default::default();
+        let mut search = Self {
+            space,
+            sweep,
+            memory,
+            limits: limits.clone(),
+            lanes,
+            workers,
+            queue,
+            batch,
+            edges,
+            parents,
+            states: 0,
+        };
+        search.workers.iter_mut().for_each(|(_, outbox)| outbox.reset(threads));
+        search.space.root(&mut search.workers[0].1);
+        search.admit(false);
+        search.edges.clear();
+        search
+    }
+
+    pub fn states(&self) -> usize {
+        self.states
+    }
+
+    /// The edges that the last `advance` found.
+    pub fn edges(&self) -> &[Edge] {
+        &self.edges
+    }
+
+    /// The edges that lead back from a state to the root, as source and label.
+    pub fn ancestry(&self, state: StateId) -> impl Iterator<Item = (StateId, Label)> {
+        let parent = |state: StateId| (state != 0).then(|| self.parents[state as usize]);
+        std::iter::successors(parent(state), move |&(state, _)| parent(state))
+    }
+
+    /// The labels from the root up to and including the edge.
+    pub fn path(&self, edge: &Edge) -> Vec<Label> {
+        let mut labels: Vec<Label> =
+            std::iter::once(edge.label).chain(self.ancestry(edge.source).map(|(_, label)| label)).collect();
+        labels.reverse();
+        labels
+    }
+
+    /// Expands some states. Returns false when none is left.
+    pub fn advance(&mut self) -> Result<bool, Stop> {
+        self.batch.clear();
+        let size = if self.sweep == Sweep::Broad { BATCH } else { 1 };
+        while self.batch.len() < size {
+            let next = if self.sweep == Sweep::Broad { self.queue.pop_front() } else { self.queue.pop_back() };
+            let Some(state) = next else { break };
+            if self.space.prepare(&self.lanes[state.shard as usize].shard, state.local)? {
+                self.batch.push(state);
+            }
+        }
+        self.limits.count_states(self.batch.len())?;
+        if self.states > StateId::MAX as usize / 2 {
+            return Err(Stop::States);
+        }
+        let parallel = self.lanes.len() > 1 && self.batch.len() >= SHARE;
+        self.expand(parallel);
+        self.admit(parallel);
+        Ok(!self.batch.is_empty())
+    }
+
+    fn expand(&mut self, parallel: bool) {
+        let Self { space, lanes, batch, workers, .. } = self;
+        let share = batch.len().div_ceil(workers.len());
+        for_each(workers, parallel, |worker, (scratch, outbox)| {
+            outbox.reset(lanes.len());
+            for state in batch.iter().skip(worker * share).take(share) {
+                outbox.source = state.id;
+                space.successors(&lanes[state.shard as usize].shard, state.local, scratch, outbox);
+            }
+        });
+    }
+
+    fn admit(&mut self, parallel: bool) {
+        let Self { space, lanes, workers, .. } = self;
+        let outboxes: Vec<&Outbox> = workers.iter().map(|(_, outbox)| outbox).collect();
+        for_each(lanes, parallel, |index, lane| {
+            lane.admitted.clear();
+            lane.read = 0;
+            for parcel in outboxes.iter().map(|outbox| &outbox.parcels[index]) {
+                let mut start = 0;
+                let states = parcel.ends.iter().map(|&end| &parcel.bytes[std::mem::replace(&mut start, end)..end]);
+                lane.admitted.extend(states.map(|bytes| space.admit(&mut lane.shard, bytes)));
+            }
+        });
+        self.edges.clear();
+        for &(source, label, shard) in outboxes.iter().flat_map(|outbox| &outbox.offers) {
+            let target = shard.map_or(Target::None, |shard| {
+                let lane = &mut self.lanes[shard as usize];
+                let (local, is_new) = lane.admitted[lane.read];
+                lane.read += 1;
+                if !is_new {
+                    return Target::Old(lane.ids.get(local as usize).copied());
+                }
+                let id = self.states as StateId;
+                self.states += 1;
+                self.queue.push_back(Waiting { id, shard, local });
+                self.parents.extend((self.memory >= Memory::Paths).then_some((source, label)));
+                lane.ids.extend((self.memory == Memory::Targets).then_some(id));
+                Target::New(id)
+            });
+            self.edges.push(Edge { source, label, target });
+        }
+    }
+}
+
+fn for_each<T: Send>(items: &mut [T], parallel: bool, work: impl Fn(usize, &mut T) + Sync) {
+    let work = |(index, item)| work(index, item);
+    if parallel { items.par_iter_mut().enumerate().for_each(work) } else { items.iter_mut().enumerate().for_each(work) }
+}

@@ -1,0 +1,196 @@
+//! Difference-bound matrices over points in time.
+
+use super::Delay;
+
+/// Twice the number of ticks, plus one unless it is strict, so that the tighter of two bounds is the smaller.
+pub type Bound = i64;
+
+pub const UNBOUNDED: Bound = 1 << 61;
+/// At most zero.
+pub const ZERO: Bound = 1;
+
+pub fn bound(ticks: i64, strict: bool) -> Bound {
+    2 * ticks + i64::from(!strict)
+}
+
+fn add(a: Bound, b: Bound) -> Bound {
+    if a == UNBOUNDED || b == UNBOUNDED { UNBOUNDED } else { a + b - ((a | b) & 1) }
+}
+
+/// What one event does to a zone.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Passage {
+    /// The point at which the event happens.
+    pub at: u32,
+    /// The event happens at `at` or at any later time.
+    pub or_later: bool,
+    /// The points that the event cannot come after.
+    pub rivals: Box<[u32]>,
+    /// Where each point of the new zone comes from.
+    pub columns: Box<[Column]>,
+    pub orders: Box<[Order]>,
+    /// Columns beyond this many serve only the orders.
+    pub kept: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Column {
+    Old(u32),
+    /// The time of the event.
+    Now,
+    /// The end of a delay, by its number, that starts with the event.
+    Starts(u32),
+}
+
+/// A constraint between two columns.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Order {
+    pub earlier: u32,
+    pub later: u32,
+    pub strict: bool,
+}
+
+/// Entry `(i, j)` bounds `point i - point j`. Always closed: no bound follows from the others that is tighter.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Zone {
+    pub(super) size: usize,
+    pub(super) bounds: Vec<Bound>,
+}
+
+/// Space that `Zone::pass` reuses, so that it allocates nothing.
+#[derive(Default)]
+pub struct Scratch {
+    /// For each old point `j`, the bound on `now - j`.
+    since: Vec<Bound>,
+    /// For each column, the bound on `now - column`.
+    row: Vec<Bound>,
+}
+
+impl Zone {
+    pub fn from_fn(size: usize, entry: impl Fn(usize, usize) -> Bound) -> Self {
+        Self { size, bounds: (0..size * size).map(|at| entry(at / size, at % size)).collect() }
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    pub fn get(&self, i: usize, j: usize) -> Bound {
+        self.bounds[i * self.size + j]
+    }
+
+    fn row(&self, i: usize) -> &[Bound] {
+        &self.bounds[i * self.size..][..self.size]
+    }
+
+    /// Writes the zone after the event to `next`, or returns false if the event cannot happen.
+    ///
+    /// Every new constraint leaves the one point `now`, so a shortest path uses at most one, and the result is closed
+    /// without an all-pairs pass.
+    pub fn pass(&self, passage: &Passage, delays: &[Delay], scratch: &mut Scratch, next: &mut Self) -> bool {
+        let at = passage.at as usize;
+        if passage.rivals.iter().any(|&rival| self.get(rival as usize, at) < ZERO) {
+            return false;
+        }
+        let Scratch { since, row } = scratch;
+        since.clear();
+        since.resize(self.size, UNBOUNDED);
+        let own = (!passage.or_later && self.size > 0).then_some(&passage.at);
+        for &rival in passage.rivals.iter().chain(own) {
+            since.iter_mut().zip(self.row(rival as usize)).for_each(|(least, &bound)| *least = bound.min(*least));
+        }
+        row.clear();
+        row.extend(passage.columns.iter().map(|column| match *column {
+            Column::Old(old) => since[old as usize],
+            Column::Now => ZERO,
+            Column::Starts(delay) => delays[delay as usize].shortest,
+        }));
+        next.size = row.len();
+        next.bounds.clear();
+        for (i, column) in passage.columns.iter().enumerate() {
+            let (until, old_row) = match *column {
+                Column::Old(old) => (self.get(old as usize, at), Some(self.row(old as usize))),
+                Column::Now => (ZERO, None),
+                Column::Starts(delay) => (delays[delay as usize].longest, None),
+            };
+            next.bounds.extend(row.iter().zip(&passage.columns).map(|(&since, column)| match (old_row, column) {
+                (Some(old_row), &Column::Old(old)) => add(until, since).min(old_row[old as usize]),
+                _ => add(until, since),
+            }));
+            next.bounds[i * next.size + i] = ZERO;
+        }
+        let holds =
+            |order: &Order| next.constrain(order.earlier as usize, order.later as usize, bound(0, order.strict));
+        let possible = passage.orders.iter().all(holds);
+        next.truncate(passage.kept as usize);
+        possible
+    }
+
+    /// Adds `point i - point j <= limit`, or returns false if that leaves nothing.
+    pub fn constrain(&mut self, i: usize, j: usize, limit: Bound) -> bool {
+        if add(self.get(j, i), limit) < ZERO {
+            return false;
+        }
+        if limit < self.get(i, j) {
+            for from in 0..self.size {
+                let through = add(self.get(from, i), limit);
+                for to in 0..self.size {
+                    let shorter = add(through, self.get(j, to));
+                    let entry = &mut self.bounds[from * self.size + to];
+                    *entry = shorter.min(*entry);
+                }
+            }
+        }
+        true
+    }
+
+    fn truncate(&mut self, size: usize) {
+        if size < self.size {
+            for i in 1..size {
+                self.bounds.copy_within(i * self.size..i * self.size + size, i * size);
+            }
+            self.size = size;
+            self.bounds.truncate(size * size);
+        }
+    }
+
+    /// The zone over these points alone.
+    pub fn project(&self, points: &[usize]) -> Self {
+        Self::from_fn(points.len(), |i, j| self.get(points[i], points[j]))
+    }
+
+    pub fn includes(&self, other: &Self) -> bool {
+        self.bounds.iter().zip(&other.bounds).all(|(wide, narrow)| wide >= narrow)
+    }
+
+    /// The union of the two, if that is a zone.
+    pub fn union(&self, other: &Self) -> Option<Self> {
+        let hull = Self::from_fn(self.size, |i, j| self.get(i, j).max(other.get(i, j)));
+        let mut widened = (0..self.size * self.size).filter(|&at| self.bounds[at] < hull.bounds[at]);
+        let is_exact = widened.all(|at| {
+            let mut outside = hull.clone();
+            !outside.constrain(at % self.size, at / self.size, 1 - self.bounds[at]) || other.includes(&outside)
+        });
+        is_exact.then_some(hull)
+    }
+
+    /// Entries from which the rest follow by way of points that are `usable`, preferring those on point 0.
+    pub fn essential_via(&self, usable: impl Fn(usize) -> bool) -> Vec<(usize, usize)> {
+        let pairs = (0..self.size).flat_map(|i| (0..self.size).map(move |j| (i, j)));
+        let mut kept: Vec<(usize, usize)> = pairs.filter(|&(i, j)| i != j && self.get(i, j) != UNBOUNDED).collect();
+        kept.sort_by_key(|&(i, j)| i != 0 && j != 0);
+        for at in (0..kept.len()).rev() {
+            let (i, j) = kept[at];
+            let implies = |via: usize| {
+                usable(via)
+                    && kept.contains(&(i, via))
+                    && kept.contains(&(via, j))
+                    && add(self.get(i, via), self.get(via, j)) <= self.get(i, j)
+            };
+            if (0..self.size).any(implies) {
+                kept.remove(at);
+            }
+        }
+        kept
+    }
+}

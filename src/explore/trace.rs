@@ -1,0 +1,124 @@
+//! One path of a graph, with everything that the search forgot along it put back.
+
+use itertools::Itertools;
+use rand::SeedableRng;
+
+use super::machine::{Event, Finding, Machine, SituationId};
+use super::search::Label;
+use super::time::{Grid, Timeline};
+use crate::base::{Map, Random, Stop};
+use crate::expr::{Op, Symbol, Term};
+use crate::simulate::{Action, Ending, Script, World};
+use crate::solver::Taste;
+
+pub struct Trace {
+    /// Over symbols that each stand for one value of the run.
+    pub condition: Term,
+    pub timeline: Timeline,
+    pub inputs: Vec<Term>,
+    pub steps: Vec<TracedStep>,
+}
+
+pub struct TracedStep {
+    pub label: Label,
+    pub event: Event,
+    /// Its point on the timeline.
+    pub point: usize,
+    /// The fields of an arrival, or the choices of a firing.
+    pub values: Vec<Term>,
+    /// The run's name for each symbol of the situation after it, where that differs.
+    pub names: Map<Term, Term>,
+}
+
+impl Trace {
+    pub fn new(machine: &mut Machine, (root, grid): (SituationId, &Grid), path: &[Label]) -> Self {
+        let (inputs, pinned) = machine.pinned(root);
+        let (inputs, mut pinned) = (inputs.to_vec(), pinned.to_vec());
+        let (mut timeline, mut conditions, mut steps) = (Timeline::new(), vec![machine.condition(root)], Vec::new());
+        let (mut names, mut serials) = (Map::<Term, Term>::default(), Map::default());
+        for &label in path {
+            let (event, point) = (machine.step(label).event, timeline.pass(&machine.step(label).passage, grid));
+            let (data, terms) = (machine.data(label).clone(), &mut machine.solver.terms);
+            let mut values = Vec::new();
+            for &local in &data.drawn {
+                let symbol = terms.as_symbol(local).expect("only symbols are drawn").clone();
+                let serial = *serials.entry(symbol.name.clone()).and_modify(|last| *last += 1).or_insert(0);
+                let global = terms.symbol(Symbol { serial, ..symbol });
+                names.insert(local, global);
+                values.push(global);
+            }
+            if let Some(at) =
+                pinned.iter().position(|(place, _)| event == Event::Arrive(*place) || event == Event::Miss(*place))
+            {
+                values = pinned.remove(at).1;
+            }
+            names.retain(|local, global| local != global);
+            conditions.push(terms.substitute(data.assumed, &names));
+            let moved =
+                data.renamed.iter().map(|(old, new)| (*new, names.get(old).copied().unwrap_or(*old))).collect_vec();
+            names.extend(moved);
+            steps.push(TracedStep { label, event, point, values, names: names.clone() });
+        }
+        Self { condition: machine.solver.terms.all(conditions), timeline, inputs, steps }
+    }
+
+    /// Demands that the data after the last step equal those before step `first`, so that the steps between can repeat.
+    pub fn close_loop(&mut self, machine: &mut Machine, first: usize) {
+        let ends = [&self.steps[first - 1], &self.steps[self.steps.len() - 1]];
+        for value in machine.target(ends[0].label).map(|situation| machine.values(situation)).unwrap_or_default() {
+            let terms = &mut machine.solver.terms;
+            let [before, after] = ends.map(|step| terms.substitute(value, &step.names));
+            let same = terms.binary(Op::Equal, before, after);
+            self.condition = terms.and(self.condition, same);
+        }
+    }
+
+    /// The earliest run along the path, with the plainest data. `loop_start` is the first step that repeats.
+    pub fn script(&self, machine: &mut Machine, grid: &Grid, loop_start: Option<usize>) -> Result<Script, Stop> {
+        if !machine.solver.satisfiable(self.condition)? {
+            return Err(Stop::Unconfirmed("its data cannot repeat for ever in the same way".into()));
+        }
+        let terms = self.inputs.iter().chain(self.steps.iter().flat_map(|step| &step.values));
+        let wanted = terms.copied().filter(|&term| machine.solver.terms.value(term).is_none()).collect_vec();
+        let valuation = machine.solver.pick(self.condition, &wanted, Taste::Plain, &mut Random::seed_from_u64(0))?;
+        let values = |terms: &[Term]| {
+            terms
+                .iter()
+                .map(|term| machine.solver.terms.value(*term).unwrap_or_else(|| &valuation.symbols[term]).clone())
+                .collect_vec()
+        };
+        let (times, mut steps, mut ending) = (self.timeline.earliest(grid), Vec::new(), Ending::Nothing);
+        for (at, traced) in self.steps.iter().enumerate() {
+            let step = machine.step(traced.label);
+            if loop_start == Some(at) {
+                ending = Ending::Repeats(steps.len());
+            }
+            if let Some(Finding::Error(error)) = step.findings.first() {
+                ending = Ending::Error(error.to_string());
+            } else if step.event == Event::End {
+                ending = Ending::Rest;
+            }
+            let action = match step.event {
+                Event::Release(place, slot) => Action::Release(place, slot),
+                Event::Arrive(place) => Action::Arrive(place, values(&traced.values)),
+                Event::Fire(transition) => {
+                    let mut tokens = step.tokens.to_vec();
+                    tokens.resize(
+                        machine.net().transitions[transition].needs().map(|(place, _)| place).unique().count(),
+                        0,
+                    );
+                    Action::Fire { transition, tokens, choices: values(&traced.values) }
+                }
+                Event::Start | Event::Miss(_) | Event::Wait | Event::End => continue,
+            };
+            steps.push((times[traced.point].clone(), action));
+        }
+        // The path's order respects cause and effect, so a stable sort gives an order that one clock can show.
+        steps.sort_by(|(a, _), (b, _)| a.cmp(b));
+        let points = valuation
+            .points
+            .iter()
+            .map(|point| ((point.function.clone(), point.arguments.clone()), point.value.clone()));
+        Ok(Script { world: World { inputs: values(&self.inputs), points: points.collect() }, steps, ending })
+    }
+}

@@ -1,0 +1,13 @@
+//! Types, values, the expressions of a net and the symbolic terms that they evaluate to.
+
+mod algebra;
+mod print;
+mod smtlib;
+mod term;
+mod tree;
+mod value;
+
+pub(crate) use smtlib::quoted;
+pub(crate) use term::{Node, Relation, Role, Symbol, Term, Terms};
+pub use tree::{Expr, FunctionId, InputId, NodeId, PlaceId, VarId};
+pub use value::{Enumeration, Op, Signature, Sort, Type, Value};

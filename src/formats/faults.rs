@@ -1,0 +1,317 @@
+//! Fault files.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value as Json, json};
+use sha2::{Digest, Sha256};
+
+use crate::base::{Error, Number, Result, number, suggestion};
+use crate::expr::{Type, Value};
+use crate::lang::{Setup, same_name};
+use crate::net::{Arrival, Fault, Field, Net, Point};
+
+const FORMAT: &str = "faultnet-faults/1";
+
+/// A fault file as it is stored. Its faults get their types from a net.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with the key \"faults\"")]
+pub struct FaultFile {
+    format: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Provenance>,
+    #[serde(default)]
+    faulty: Vec<String>,
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    constants: Map<String, Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    injections: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    horizon: Option<Json>,
+    faults: Vec<StoredFault>,
+}
+
+/// Where the faults came from. It changes nothing about what they mean.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Provenance {
+    pub net: String,
+    pub sha256: String,
+    /// How they were made: the strategy, seed and so on.
+    #[serde(flatten)]
+    pub method: BTreeMap<String, Json>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a fault")]
+struct StoredFault {
+    inputs: Map<String, Json>,
+    /// One arrival, a list of them, or null.
+    messages: Map<String, Json>,
+    functions: Vec<StoredPoint>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an arrival such as {\"at\": 3}")]
+struct StoredArrival {
+    at: Json,
+    #[serde(default)]
+    data: Map<String, Json>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StoredPoint {
+    name: String,
+    #[serde(default)]
+    args: Vec<Json>,
+    value: Json,
+}
+
+/// The hash of a net's text, whatever its line ends.
+pub fn fingerprint(text: &str) -> String {
+    Sha256::digest(text.split(['\r', '\n']).filter(|line| !line.is_empty()).join("\n"))
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
+}
+
+/// A JSON number if any reader gets it back exactly, and otherwise a string.
+pub fn exact(value: &Number) -> Json {
+    const DIGITS_OF_A_DOUBLE: usize = 15;
+    let short =
+        number::decimal(value).filter(|text| text.bytes().filter(u8::is_ascii_digit).count() <= DIGITS_OF_A_DOUBLE);
+    short.and_then(|text| text.parse().ok()).map_or_else(|| number::show(value).into(), Json::Number)
+}
+
+fn text_of(stored: &Json) -> String {
+    stored.as_str().map_or_else(|| stored.to_string(), Into::into)
+}
+
+fn store(value: &Value, ty: &Type) -> Json {
+    match (value, ty) {
+        (_, Type::Enum(_)) => ty.show(value).into(),
+        (Value::Bool(truth), _) => (*truth).into(),
+        (Value::Number(number), _) => exact(number),
+    }
+}
+
+fn load(stored: &Json, name: &str, ty: &Type) -> Result<Value> {
+    let text = text_of(stored);
+    let wrong = Error::input(format!("`{name}` is {stored}, which is not of the type `{ty}`"));
+    let value = match ty {
+        Type::Bool => stored.as_bool().map(Value::Bool),
+        Type::Enum(enumeration) => match enumeration.members.iter().position(|member| *member == text) {
+            Some(position) => Some(Value::Number(position.into())),
+            None => return Err(wrong.help(suggestion(&text, &enumeration.members))),
+        },
+        _ => number::parse(&text).map(Value::Number),
+    };
+    value.filter(|value| ty.holds(value)).ok_or(wrong)
+}
+
+fn load_time(stored: &Json, name: &str) -> Result<Number> {
+    let time = load(stored, name, &Type::Real)?.number();
+    if time < Number::ZERO {
+        Err(Error::input(format!("`{name}` is {stored}, and a time cannot be negative")))
+    } else {
+        Ok(time)
+    }
+}
+
+fn store_fields(values: &BTreeMap<String, Value>, fields: &[Field]) -> Map<String, Json> {
+    fields.iter().filter_map(|field| Some((field.name.clone(), store(values.get(&field.name)?, &field.ty)))).collect()
+}
+
+fn load_fields(stored: &Map<String, Json>, fields: &[Field], kind: &str) -> Result<BTreeMap<String, Value>> {
+    let loaded = stored.iter().map(|(name, value)| {
+        let field = find(name, fields, |field| &field.name, kind)?;
+        Ok((field.name.clone(), load(value, name, &field.ty)?))
+    });
+    loaded.collect()
+}
+
+fn find<'a, T>(name: &str, items: &'a [T], name_of: fn(&T) -> &String, kind: &str) -> Result<&'a T> {
+    let unknown =
+        || Error::input(format!("the net has no {kind} `{name}`")).help(suggestion(name, items.iter().map(name_of)));
+    items.iter().find(|item| same_name(name_of(item), name)).ok_or_else(unknown)
+}
+
+impl FaultFile {
+    /// `net` is the correct net under `setup`.
+    pub fn new(faults: &[Fault], net: &Net, setup: &Setup, origin: Option<Provenance>) -> Self {
+        let constant = |text: &String| {
+            number::parse(text).and(text.parse().ok()).map_or_else(|| text.clone().into(), Json::Number)
+        };
+        Self {
+            format: Some(FORMAT.into()),
+            origin,
+            faulty: net.faulty(),
+            constants: setup.constants.iter().map(|(name, text)| (name.clone(), constant(text))).collect(),
+            injections: setup.injections,
+            horizon: setup.horizon.as_ref().map(exact),
+            faults: faults.iter().map(|fault| StoredFault::new(fault, net)).collect(),
+        }
+    }
+
+    /// `name` is what errors call the text.
+    pub fn parse(name: &str, text: &str) -> Result<Self> {
+        if let Ok(Versioned { format: Some(format) }) = serde_json::from_str(text)
+            && format != FORMAT
+        {
+            let error = Error::input(format!("{name} has the format `{format}`, and this version reads `{FORMAT}`"));
+            return Err(error.help("if a later faultnet wrote it, upgrade"));
+        }
+        serde_json::from_str(text).map_err(|error| {
+            let line: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+            let (at, message) = (line + error.column().saturating_sub(1), error.to_string());
+            super::from_serde(message.rsplit_once(" at line ").map_or(&message, |(message, _)| message)).at(
+                name,
+                text,
+                at..at + 1,
+            )
+        })
+    }
+
+    /// One fault a line, so that files are easy to read and to compare.
+    pub fn to_text(&self) -> String {
+        let head = json!(Self { faults: Vec::new(), origin: self.origin.clone(), ..self.header() });
+        let keys = head.as_object().into_iter().flatten().filter(|(key, _)| *key != "faults");
+        let faults = self.faults.iter().map(|fault| format!("\n    {}", json!(fault))).join(",");
+        format!(
+            "{{\n{}  \"faults\": [{faults}\n  ]\n}}\n",
+            keys.map(|(key, value)| format!("  \"{key}\": {value},\n")).format("")
+        )
+    }
+
+    fn header(&self) -> Self {
+        let Self { format, faulty, constants, injections, horizon, .. } = self;
+        Self {
+            format: format.clone(),
+            faulty: faulty.clone(),
+            constants: constants.clone(),
+            injections: *injections,
+            horizon: horizon.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// The setup that the file records, wherever `given` says nothing.
+    pub fn setup(&self, given: &Setup) -> Result<Setup> {
+        let recorded =
+            self.constants.iter().filter(|(name, _)| !given.constants.iter().any(|(other, _)| other == *name));
+        Ok(Setup {
+            faulty: if given.faulty.is_empty() { self.faulty.clone() } else { given.faulty.clone() },
+            constants: recorded
+                .map(|(name, value)| (name.clone(), text_of(value)))
+                .chain(given.constants.clone())
+                .collect(),
+            injections: given.injections.or(self.injections),
+            horizon: given
+                .horizon
+                .clone()
+                .map(Ok)
+                .or(self.horizon.as_ref().map(|time| load_time(time, "horizon")))
+                .transpose()?,
+            ..given.clone()
+        })
+    }
+
+    /// The faults, in the names and types of the correct net. A message may also be one that only `variant` injects.
+    pub fn faults(&self, correct: &Net, variant: &Net) -> Result<Vec<Fault>> {
+        let numbered = self.faults.iter().zip(1..);
+        numbered
+            .map(|(fault, number)| {
+                fault.load(correct, variant).map_err(|error| error.within(format!("fault {number}")))
+            })
+            .collect()
+    }
+}
+
+#[derive(Deserialize)]
+struct Versioned {
+    format: Option<String>,
+}
+
+impl StoredFault {
+    fn new(fault: &Fault, net: &Net) -> Self {
+        let messages = net.places.iter().filter_map(|place| {
+            let arrivals = fault.messages.get(&place.name)?.iter();
+            let mut stored = arrivals
+                .map(|arrival| json!({"at": exact(&arrival.at), "data": store_fields(&arrival.data, &place.fields)}))
+                .collect_vec();
+            Some((place.name.clone(), if stored.len() == 1 { stored.remove(0) } else { stored.into() }))
+        });
+        let functions = fault.functions.iter().filter_map(|point| {
+            let signature = &net.functions.iter().find(|function| function.signature.name == point.function)?.signature;
+            let args =
+                point.arguments.iter().zip(&signature.parameters).map(|(argument, ty)| store(argument, ty)).collect();
+            Some(StoredPoint { name: point.function.clone(), args, value: store(&point.value, &signature.result) })
+        });
+        Self {
+            inputs: store_fields(&fault.inputs, &net.inputs),
+            messages: messages.collect(),
+            functions: functions.collect(),
+        }
+    }
+
+    fn load(&self, net: &Net, variant: &Net) -> Result<Fault> {
+        let mut fault = Fault { inputs: load_fields(&self.inputs, &net.inputs, "input")?, ..Fault::default() };
+        for (name, stored) in &self.messages {
+            let place = find(name, &net.places, |place| &place.name, "message")?;
+            if place.injection().is_none() && !variant.injected().any(|(id, _)| variant.places[id].name == place.name) {
+                let error =
+                    Error::input(format!("`{name}` is not an injected message, because no faulty node sends it"));
+                return Err(error.help("name its sender under \"faulty\", or with `--faulty`"));
+            }
+            let listed = stored
+                .as_array()
+                .map_or(std::slice::from_ref(stored), Vec::as_slice)
+                .iter()
+                .filter(|arrival| !arrival.is_null());
+            let arrivals = listed.map(|arrival| {
+                let StoredArrival { at, data } =
+                    StoredArrival::deserialize(arrival).map_err(|error| super::from_serde(&error.to_string()))?;
+                Ok(Arrival { at: load_time(&at, "at")?, data: load_fields(&data, &place.fields, "field")? })
+            });
+            let mut arrivals: Vec<Arrival> =
+                arrivals.collect::<Result<_>>().map_err(|error| error.within(format!("`{name}`")))?;
+            arrivals.sort_by(|a, b| a.at.cmp(&b.at));
+            let gaps = std::iter::once(Number::ZERO)
+                .chain(arrivals.iter().map(|arrival| arrival.at.clone()))
+                .tuple_windows()
+                .map(|(a, b)| b - a);
+            if let Some(window) = place
+                .delay
+                .as_ref()
+                .filter(|window| place.injection().is_some() && !gaps.into_iter().all(|gap| window.contains(&gap)))
+            {
+                return Err(Error::input(format!("`{name}` comes outside its `after {window}`")));
+            }
+            fault.messages.insert(place.name.clone(), arrivals);
+        }
+        for StoredPoint { name, args, value } in &self.functions {
+            let signature =
+                &find(name, &net.functions, |function| &function.signature.name, "undefined function")?.signature;
+            if args.len() != signature.parameters.len() {
+                return Err(Error::input(format!(
+                    "`{name}` takes {} arguments, not {}",
+                    signature.parameters.len(),
+                    args.len()
+                )));
+            }
+            let arguments =
+                args.iter().zip(&signature.parameters).map(|(argument, ty)| load(argument, name, ty)).try_collect()?;
+            let point =
+                Point { function: signature.name.clone(), arguments, value: load(value, name, &signature.result)? };
+            if fault.functions.iter().any(|other| {
+                (&other.function, &other.arguments) == (&point.function, &point.arguments) && *other != point
+            }) {
+                return Err(Error::input(format!("`{}` is given two values", signature.show_call(&point.arguments))));
+            }
+            fault.functions.push(point);
+        }
+        Ok(fault)
+    }
+}

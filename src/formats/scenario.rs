@@ -1,0 +1,119 @@
+//! Scenario files.
+
+use serde::Deserialize;
+use toml::{Spanned, Value};
+
+use crate::base::{Error, Number, Result, number};
+use crate::inject::{Amount, Campaign, Placement, Sizes, Strategy};
+use crate::lang::Setup;
+
+const MOST_REPEATS: usize = 10_000;
+
+#[derive(Debug, Clone)]
+pub struct Scenario {
+    /// The path of the net, relative to the scenario's folder.
+    pub net: String,
+    pub campaign: Campaign,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Stored {
+    net: String,
+    faulty: Option<Spanned<Vec<Vec<String>>>>,
+    variants: Option<Vec<String>>,
+    strategies: Option<Spanned<Vec<Strategy>>>,
+    gamma: Option<Spanned<Vec<Spanned<Value>>>>,
+    counts: Option<Spanned<Vec<Spanned<usize>>>>,
+    repeats: Option<Spanned<usize>>,
+    seed: Option<u64>,
+    placement: Option<Placement>,
+    injections: Option<usize>,
+    horizon: Option<Spanned<Value>>,
+    #[serde(default)]
+    only: Vec<String>,
+    #[serde(default, rename = "const")]
+    constants: toml::Table,
+}
+
+/// The value as it would be written in a net.
+fn text_of(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Float(real) if real.fract() == 0.0 => format!("{real:.1}"),
+        Value::Float(real) => real.to_string(),
+        other => other.to_string(),
+    }
+}
+
+impl Scenario {
+    /// `name` is what errors call the text.
+    pub fn parse(name: &str, text: &str) -> Result<Self> {
+        let stored: Stored = toml::from_str(text)
+            .map_err(|error| super::from_serde(error.message()).at(name, text, error.span().unwrap_or_default()))?;
+        let wrong = |message: &str, span| Error::input(message).at(name, text, span);
+        let number = |value: &Spanned<Value>| {
+            number::parse(&text_of(value.get_ref()))
+                .filter(|n| *n >= Number::ZERO)
+                .ok_or_else(|| wrong("expected a number that is not negative", value.span()))
+        };
+        let amounts: Option<Vec<(Amount, _)>> = match (&stored.gamma, &stored.counts) {
+            (Some(_), Some(counts)) => {
+                return Err(
+                    wrong("`gamma` and `counts` both say how many faults to make", counts.span()).help("keep one")
+                );
+            }
+            (Some(gamma), None) => Some(
+                gamma
+                    .get_ref()
+                    .iter()
+                    .map(|share| Ok((Amount::Gamma(number(share)?), share.span())))
+                    .collect::<Result<_>>()?,
+            ),
+            (None, counts) => counts.as_ref().map(|counts| {
+                counts.get_ref().iter().map(|count| (Amount::Count(*count.get_ref()), count.span())).collect()
+            }),
+        };
+        for (amount, span) in amounts.iter().flatten() {
+            amount.of(&1u8.into()).map_err(|error| error.at(name, text, span.clone()))?;
+        }
+        if let Some(span) =
+            [if_empty(&stored.faulty), if_empty(&stored.strategies), if_empty(&stored.gamma), if_empty(&stored.counts)]
+                .into_iter()
+                .flatten()
+                .next()
+        {
+            return Err(
+                wrong("this list is empty, which leaves nothing to do", span).help("leave the key out for its default")
+            );
+        } else if let Some(repeats) =
+            stored.repeats.as_ref().filter(|repeats| !(1..=MOST_REPEATS).contains(repeats.get_ref()))
+        {
+            return Err(wrong(&format!("`repeats` has to be from 1 to {MOST_REPEATS}"), repeats.span()));
+        }
+        let setup = Setup {
+            constants: stored.constants.iter().map(|(name, value)| (name.clone(), text_of(value))).collect(),
+            only: stored.only,
+            injections: stored.injections,
+            horizon: stored.horizon.as_ref().map(number).transpose()?,
+            ..Setup::default()
+        };
+        let default = Campaign::default();
+        let campaign = Campaign {
+            setup,
+            faulty: stored.faulty.map(Spanned::into_inner),
+            variants: stored.variants,
+            strategies: stored.strategies.map_or(default.strategies, Spanned::into_inner),
+            sizes: amounts
+                .map_or(default.sizes, |amounts| Sizes::Given(amounts.into_iter().map(|(amount, _)| amount).collect())),
+            placement: stored.placement.unwrap_or_default(),
+            repeats: stored.repeats.map_or(default.repeats, Spanned::into_inner),
+            seed: stored.seed.unwrap_or(default.seed),
+        };
+        Ok(Self { net: stored.net, campaign })
+    }
+}
+
+fn if_empty<T>(list: &Option<Spanned<Vec<T>>>) -> Option<std::ops::Range<usize>> {
+    list.as_ref().filter(|list| list.get_ref().is_empty()).map(Spanned::span)
+}

@@ -1,0 +1,277 @@
+//! The danger conditions: which faults can make a net meet each danger.
+
+use itertools::Itertools;
+
+use super::merge::{self, Presence, Region};
+use crate::base::{IndexMap, Limits, Number, Result, number};
+use crate::explore::time::{Grid, UNBOUNDED, ZERO, Zone};
+use crate::explore::{Engine, Event, Follow, Label, Memory, PathGraph, Rules, Sweep};
+use crate::expr::{Node, PlaceId, Role, Sort, Term, Terms, quoted};
+use crate::net::Net;
+use crate::solver::Solver;
+
+/// For each danger, the cases in which a fault can reach it.
+pub struct Conditions {
+    /// The name of each arrival. Column 0 of a zone is the start, and these follow.
+    arrivals: Vec<String>,
+    dangers: Vec<(String, Vec<(Region, Vec<Term>)>)>,
+    solver: Solver,
+    grid: Grid,
+    net: Net,
+}
+
+/// One way to reach a danger, in the language's syntax. A message that is not named may do anything.
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize)]
+pub struct Case {
+    /// Messages that have to come, each with its window.
+    pub arrives: Vec<Window>,
+    /// Messages that either never come, or come in this window.
+    pub may_arrive: Vec<Window>,
+    pub never: Vec<String>,
+    /// Bounds between arrival times, which apply where both messages come.
+    pub order: Vec<String>,
+    /// One of these has to hold.
+    pub data: Vec<String>,
+    /// Values in `data` that the tester does not control, and for which it holds for some value.
+    pub for_some: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+pub struct Window {
+    pub message: String,
+    /// An interval such as `(3, inf)`.
+    pub window: String,
+}
+
+pub fn conditions(net: &Net, limits: &Limits) -> Result<Conditions> {
+    net.require_danger()?;
+    let rules = if net.surely_ends() {
+        Rules::safe_for(net)
+    } else {
+        PathGraph::require(net, limits)?.engine.machine.rules().clone()
+    };
+    let mut engine = Engine::new(net, Rules { follow: Follow::Unsettled, stamps: true, ..rules })?;
+    let (mut found, mut search) = (Vec::new(), engine.search(true, Sweep::Broad, Memory::Paths, limits));
+    while search.advance()? {
+        for edge in search.edges() {
+            if search.space.machine.is_error(edge.label) {
+                let path = search.path(edge);
+                return Err(engine.error(&path, None));
+            }
+            found.extend(search.space.machine.meets(edge.label).map(|danger| (danger, search.path(edge))));
+        }
+    }
+    let found: Vec<(usize, Found)> = found
+        .iter()
+        .map(|(danger, path)| limits.check().map(|()| (*danger, Found::along(&mut engine, path))))
+        .try_collect()?;
+    let columns =
+        found.iter().flat_map(|(_, found)| found.arrivals.clone()).chain(net.injected().map(|(place, _)| (place, 0)));
+    // One more column for a place that can be filled again, so that a case can say that there is no further arrival.
+    let may_follow = |&(place, nth): &(PlaceId, usize)| {
+        net.places[place].injection().and_then(|i| i.times).is_none_or(|times| nth < times)
+    };
+    let followers =
+        found.iter().flat_map(|(_, found)| &found.arrivals).map(|&(place, nth)| (place, nth + 1)).filter(may_follow);
+    let columns = columns.chain(followers).sorted().dedup().collect_vec();
+    let Engine { machine, grid, .. } = engine;
+    let (mut solver, mut dangers) = (machine.solver, Vec::new());
+    let mut eliminated = IndexMap::default();
+    for (id, danger) in net.dangers.iter().enumerate() {
+        let regions = found.iter().filter(|(met, _)| *met == id).map(|(_, found)| {
+            let data = *eliminated.entry(found.data).or_insert_with(|| {
+                let chosen = choices(&solver.terms, found.data);
+                solver.exists(&chosen, found.data)
+            });
+            found.region(&columns, data)
+        });
+        let merged = merge::merge(regions.collect(), &mut solver, limits)?;
+        let simplified =
+            merged.into_iter().map(|region| solver.cases(region.data, Term::TRUE).map(|cases| (region, cases)));
+        dangers.push((danger.name.clone(), simplified.try_collect()?));
+    }
+    let name = |&(place, nth): &(PlaceId, usize)| {
+        format!("{}{}", net.places[place].name, if nth == 0 { String::new() } else { format!("#{}", nth + 1) })
+    };
+    Ok(Conditions { arrivals: columns.iter().map(name).collect(), dangers, solver, grid, net: net.clone() })
+}
+
+fn choices(terms: &Terms, formula: Term) -> Vec<Term> {
+    let is_choice = |unknown: &Term| terms.as_symbol(*unknown).is_some_and(|symbol| symbol.role == Role::Choice);
+    terms.unknowns(formula).iter().copied().filter(is_choice).sorted_by_key(|symbol| terms.rank(*symbol)).collect()
+}
+
+/// The condition of one dangerous path.
+struct Found {
+    /// Each by its place and its number there.
+    arrivals: Vec<(PlaceId, usize)>,
+    times: Zone,
+    data: Term,
+}
+
+impl Found {
+    fn along(engine: &mut Engine, path: &[Label]) -> Self {
+        let (trace, mut arrivals, mut points) = (engine.trace(path), Vec::<(PlaceId, usize)>::new(), vec![0]);
+        for step in &trace.steps {
+            if let Event::Arrive(place) = step.event {
+                arrivals.push((place, arrivals.iter().filter(|(other, _)| *other == place).count()));
+                points.push(step.point);
+            }
+        }
+        Self { arrivals, times: trace.timeline.project(&points), data: trace.condition }
+    }
+
+    fn region(&self, columns: &[(PlaceId, usize)], data: Term) -> Region {
+        let own =
+            columns.iter().map(|column| self.arrivals.iter().position(|arrival| arrival == column).map(|at| at + 1));
+        let own = std::iter::once(Some(0)).chain(own).collect_vec();
+        let times = Zone::from_fn(own.len(), |i, j| match (own[i], own[j]) {
+            (Some(i), Some(j)) => self.times.get(i, j),
+            _ if i == j => ZERO,
+            _ => UNBOUNDED,
+        });
+        Region {
+            presence: own.iter().map(|at| if at.is_some() { Presence::Comes } else { Presence::Never }).collect(),
+            times,
+            data,
+        }
+    }
+}
+
+impl Conditions {
+    /// Each danger's name and cases. One without cases cannot be reached.
+    pub fn cases(&self) -> Vec<(&str, Vec<Case>)> {
+        let describe = |(region, data): &(Region, Vec<Term>)| self.describe(region, data);
+        self.dangers.iter().map(|(name, regions)| (name.as_str(), regions.iter().map(describe).collect())).collect()
+    }
+
+    fn describe(&self, region: &Region, data: &[Term]) -> Case {
+        let (terms, mut case) = (&self.solver.terms, Case::default());
+        for (name, column) in self.arrivals.iter().zip(1..) {
+            let (window, name) = (self.window(&region.times, column, 0), name.clone());
+            match region.presence[column] {
+                Presence::Comes => case.arrives.push(Window { message: name, window }),
+                Presence::Never => case.never.push(name),
+                Presence::Either if window == "[0, inf)" => {}
+                Presence::Either => case.may_arrive.push(Window { message: name, window }),
+            }
+        }
+        for (later, earlier) in region.relations() {
+            let Some((most, strict)) = self.grid.read(region.times.get(later, earlier)) else { continue };
+            let offset =
+                format!(" {} {}", if most < Number::ZERO { '-' } else { '+' }, number::show(&number::abs(&most)));
+            let (sign, offset) = (if strict { "<" } else { "<=" }, if most.is_zero() { "" } else { &offset });
+            case.order.push(format!(
+                "at({}) {sign} at({}){offset}",
+                self.arrivals[later - 1],
+                self.arrivals[earlier - 1]
+            ));
+        }
+        case.data = data.iter().filter(|part| **part != Term::TRUE).map(|part| terms.show(*part)).sorted().collect();
+        case.for_some =
+            data.iter().flat_map(|part| choices(terms, *part)).unique().map(|symbol| terms.show(symbol)).collect();
+        case
+    }
+
+    fn window(&self, times: &Zone, later: usize, earlier: usize) -> String {
+        let (low, low_open) = self.grid.read(times.get(earlier, later)).unwrap_or_default();
+        let (high, high_open) =
+            self.grid.read(times.get(later, earlier)).map_or((None, true), |(high, open)| (Some(high), open));
+        crate::net::Interval { low: -low, low_open, high, high_open, eventually: false }.to_string()
+    }
+
+    /// A script that declares what a fault fixes, defines each danger's condition, and asserts that one holds.
+    pub fn smtlib(&self) -> String {
+        let terms = &self.solver.terms;
+        let parts = terms
+            .parts(self.dangers.iter().flat_map(|(_, regions)| regions).flat_map(|(_, data)| data.iter().copied()));
+        let mut lines = vec!["(set-logic ALL)".to_owned()];
+        for signature in self.net.functions.iter().map(|function| &function.signature) {
+            let parameters = signature.parameters.iter().map(|ty| ty.sort().smtlib()).join(" ");
+            lines.push(format!(
+                "(declare-fun {} ({parameters}) {})",
+                quoted("fn", &signature.name),
+                signature.result.sort().smtlib()
+            ));
+        }
+        let fields = self.arrivals.iter().flat_map(|arrival| {
+            let (place, serial) = arrival
+                .rsplit_once('#')
+                .map_or((arrival.as_str(), String::new()), |(place, nth)| (place, format!("#{nth}")));
+            let fields =
+                self.net.places.iter().filter(move |other| other.name == place).flat_map(|place| &place.fields);
+            fields.map(move |field| (format!("{place}.{}{serial}", field.name), &field.ty))
+        });
+        for (name, ty) in self.net.inputs.iter().map(|input| (input.name.clone(), &input.ty)).chain(fields) {
+            let (name, sort) = (quoted("value", &name), ty.sort());
+            let members = if let crate::expr::Type::Enum(e) = ty {
+                format!(" ; from 0: {}", e.members.join(", "))
+            } else {
+                String::new()
+            };
+            lines.push(format!("(declare-const {name} {}){members}", sort.smtlib()));
+            lines.extend(
+                ty.bounds()
+                    .map(|(low, high)| format!("(assert (<= {} {name} {}))", sort.numeral(&low), sort.numeral(&high))),
+            );
+        }
+        for (comes, at) in self.arrivals.iter().map(|name| (quoted("comes", name), quoted("at", name))) {
+            lines.push(format!("(declare-const {comes} Bool)\n(declare-const {at} Real)\n(assert (>= {at} 0.0))"));
+        }
+        let is_fixed_application =
+            |part: &&Term| matches!(terms.node(**part), Node::Apply(..)) && choices(terms, **part).is_empty();
+        lines.extend(
+            parts
+                .iter()
+                .filter(is_fixed_application)
+                .filter_map(|part| terms.smtlib_domain(*part))
+                .map(|domain| format!("(assert {domain})")),
+        );
+        for (name, regions) in &self.dangers {
+            let cases = regions.iter().map(|(region, data)| format!("\n  {}", self.case_smtlib(region, data)));
+            lines.push(format!("(define-fun {} () Bool (or false{}))", quoted("danger", name), cases.format("")));
+        }
+        lines.push(format!(
+            "(assert (or false {}))",
+            self.dangers.iter().map(|(name, _)| quoted("danger", name)).join(" ")
+        ));
+        lines.join("\n") + "\n(check-sat)\n"
+    }
+
+    fn case_smtlib(&self, region: &Region, data: &[Term]) -> String {
+        let terms = &self.solver.terms;
+        let comes = |column: usize| quoted("comes", &self.arrivals[column - 1]);
+        let at = |column: usize| if column == 0 { "0.0".into() } else { quoted("at", &self.arrivals[column - 1]) };
+        let presence = (1..region.presence.len()).filter_map(|column| match region.presence[column] {
+            Presence::Comes => Some(comes(column)),
+            Presence::Never => Some(format!("(not {})", comes(column))),
+            Presence::Either => None,
+        });
+        let windows = (1..region.presence.len()).flat_map(|column| [(column, 0), (0, column)]);
+        let bounds = windows.chain(region.relations()).filter_map(|(later, earlier)| {
+            let (most, strict) = self.grid.read(region.times.get(later, earlier))?;
+            let bound = format!(
+                "({} (- {} {}) {})",
+                if strict { "<" } else { "<=" },
+                at(later),
+                at(earlier),
+                Sort::Real.numeral(&most)
+            );
+            let optional = [later, earlier].into_iter().filter(|&column| region.presence[column] == Presence::Either);
+            Some(optional.fold(bound, |bound, column| format!("(=> {} {bound})", comes(column))))
+        });
+        let data = data.iter().map(|&part| {
+            let (chosen, formula) = (choices(terms, part), terms.smtlib(part, Sort::Bool));
+            let variables = chosen.iter().map(|&symbol| {
+                format!("({} {})", terms.smtlib(symbol, terms.sort(symbol)), terms.sort(symbol).smtlib())
+            });
+            let domains = terms.parts([part]).into_iter().filter_map(|inner| terms.smtlib_domain(inner)).join(" ");
+            if chosen.is_empty() {
+                formula
+            } else {
+                format!("(exists ({}) (and true {domains} {formula}))", variables.format(" "))
+            }
+        });
+        format!("(and true {} (or false {}))", presence.chain(bounds).join(" "), data.format(" "))
+    }
+}

@@ -1,0 +1,147 @@
+//! Coverage selection: by how often each place's marking changes along a class.
+
+use dashu_int::UBig;
+use fixedbitset::FixedBitSet;
+use itertools::Itertools;
+use rand::seq::{IteratorRandom, SliceRandom};
+
+use super::select::Selection;
+use crate::base::{IndexMap, IndexSet, Limits, Random, Result};
+use crate::explore::{Graph, Label, NodeIndex, PathGraph};
+use crate::expr::PlaceId;
+
+/// Up to this many classes, all are compared. Beyond it, a sample of about this size is.
+const POOL: usize = 20_000;
+
+/// One bit for each pair of a place and an activity: all places at activity 0, then at 1, then at 2.
+type Pairs = FixedBitSet;
+
+pub struct Coverage {
+    places: usize,
+    /// For each node, the activities that the rest of a path can give each place.
+    ahead: Vec<Pairs>,
+    /// All classes by their activity vector, if `Q` is small.
+    listed: Option<IndexMap<Pairs, Vec<Vec<Label>>>>,
+}
+
+impl Coverage {
+    pub fn new(paths: &PathGraph) -> Self {
+        let (machine, places) = (&paths.engine.machine, paths.engine.machine.net().places.len());
+        let mut coverage = Self { places, ahead: vec![Pairs::new(); paths.bound()], listed: None };
+        coverage.ahead[Graph::sink().index()] = coverage.vector(paths, &[]);
+        for &node in paths.nodes() {
+            let mut all = Pairs::with_capacity(3 * places);
+            for (label, target) in paths.edges(node) {
+                let mut pairs = coverage.ahead[target.index()].clone();
+                machine.step(label).changed.iter().for_each(|&place| coverage.change(&mut pairs, place));
+                all |= pairs;
+            }
+            coverage.ahead[node.index()] = all;
+        }
+        coverage
+    }
+
+    fn change(&self, pairs: &mut Pairs, place: PlaceId) {
+        let [never, once, often] = [0, 1, 2].map(|activity| activity * self.places + place);
+        pairs.set(often, pairs[often] || pairs[once]);
+        pairs.set(once, pairs[never]);
+        pairs.remove(never);
+    }
+
+    fn vector(&self, paths: &PathGraph, class: &[Label]) -> Pairs {
+        let mut pairs = Pairs::with_capacity(3 * self.places);
+        pairs.insert_range(..self.places);
+        class
+            .iter()
+            .flat_map(|&label| &paths.engine.machine.step(label).changed)
+            .for_each(|&place| self.change(&mut pairs, place));
+        pairs
+    }
+
+    /// A random walk that gives the place this activity. It finds rare behaviour, which a uniform sample misses.
+    fn walk(&self, paths: &PathGraph, pair: usize, random: &mut Random) -> Vec<Label> {
+        let (place, wanted) = (pair % self.places, pair / self.places);
+        let (mut node, mut activity, mut class) = (Graph::root(), 0, Vec::new());
+        while node != Graph::sink() {
+            let after =
+                |label: Label| activity + usize::from(paths.engine.machine.step(label).changed.contains(&place));
+            let can_finish = |&(label, target): &(Label, NodeIndex)| {
+                (0..3).any(|rest| {
+                    self.ahead[target.index()][rest * self.places + place] && (after(label) + rest).min(2) == wanted
+                })
+            };
+            let (label, target) = paths.edges(node).filter(can_finish).choose(random).expect("the pair can be reached");
+            (node, activity) = (target, after(label));
+            class.push(label);
+        }
+        class
+    }
+
+    fn by_vector(
+        &self,
+        paths: &PathGraph,
+        classes: impl IntoIterator<Item = Vec<Label>>,
+    ) -> IndexMap<Pairs, Vec<Vec<Label>>> {
+        let mut groups = IndexMap::<Pairs, Vec<Vec<Label>>>::default();
+        classes.into_iter().for_each(|class| groups.entry(self.vector(paths, &class)).or_default().push(class));
+        groups
+    }
+
+    pub fn select(
+        &mut self,
+        paths: &PathGraph,
+        count: usize,
+        random: &mut Random,
+        limits: &Limits,
+    ) -> Result<Selection> {
+        let (all, pool) = (paths.all(), POOL.max(2 * count));
+        let (groups, sample) = if let Some(size) = usize::try_from(all.len()).ok().filter(|&size| size <= pool) {
+            let listed = self
+                .listed
+                .take()
+                .unwrap_or_else(|| self.by_vector(paths, (0..size).map(|rank| all.path(paths, UBig::from(rank)))));
+            (self.listed.insert(listed).clone(), None)
+        } else {
+            let pairs = self.ahead[Graph::root().index()].ones().collect_vec();
+            let mut classes: IndexSet<_> = pairs
+                .iter()
+                .cycle()
+                .take(pairs.len().max(POOL / 2))
+                .map(|&pair| self.walk(paths, pair, random))
+                .collect();
+            classes.extend(all.shuffled(random).take(pool / 2).map(|rank| all.path(paths, rank)));
+            let size = classes.len();
+            (self.by_vector(paths, classes), Some(size))
+        };
+        let (vectors, mut classes): (Vec<Pairs>, Vec<Vec<Vec<Label>>>) = groups.into_iter().unzip();
+        classes.iter_mut().for_each(|group| group.shuffle(random));
+        let (mut order, mut selected) = (most_unlike_first(&vectors, count, random, limits)?, Vec::new());
+        // Once every vector is taken they repeat, in the same order.
+        while selected.len() < count {
+            order.retain(|&vector| classes[vector].pop().map(|class| selected.push(class)).is_some());
+        }
+        selected.truncate(count);
+        Ok(Selection { classes: selected, sample })
+    }
+}
+
+/// Up to `count` vectors. Each covers the most new pairs, and among those differs in the most places from the nearest
+/// one before it.
+fn most_unlike_first(vectors: &[Pairs], count: usize, random: &mut Random, limits: &Limits) -> Result<Vec<usize>> {
+    let mut left = vectors.iter().enumerate().map(|(id, vector)| (vector.count_ones(..), usize::MAX, id)).collect_vec();
+    left.shuffle(random);
+    let (mut covered, mut order) = (Pairs::new(), Vec::new());
+    while let Some(best) =
+        left.iter().position_max_by_key(|(new, nearest, _)| (*new, *nearest)).filter(|_| order.len() < count)
+    {
+        limits.check()?;
+        let (_, _, taken) = left.swap_remove(best);
+        covered |= &vectors[taken];
+        for (new, nearest, id) in &mut left {
+            *new = if *new == 0 { 0 } else { vectors[*id].difference_count(&covered) };
+            *nearest = vectors[*id].difference_count(&vectors[taken]).min(*nearest);
+        }
+        order.push(taken);
+    }
+    Ok(order)
+}

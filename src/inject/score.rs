@@ -1,0 +1,170 @@
+//! Applies faults to a net, by exploring it with their values pinned.
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use crate::base::{Error, Limits, Result, Run};
+use crate::explore::{Engine, Event, Finding, Follow, Label, Lasso, Memory, Rules, Sweep};
+use crate::net::{Fault, Form, Interval, Net, PlaceKind};
+
+/// Beyond this many situations, what a scorer remembers costs more than it saves.
+const MOST_REMEMBERED: usize = 500_000;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize)]
+pub struct Score {
+    /// Some run is dangerous.
+    pub success: bool,
+    /// Every run is.
+    pub sure: bool,
+}
+
+/// Scores faults against one net. Faults with the same data share most of the work.
+#[derive(Clone)]
+pub struct Scorer {
+    engine: Engine,
+    /// For the endless runs of a net that may have some.
+    ticking: Option<Engine>,
+    limits: Limits,
+}
+
+/// A run under a fault, as a path of one of the two engines.
+struct Sample {
+    path: Vec<Label>,
+    loop_start: Option<usize>,
+    danger: Option<usize>,
+}
+
+#[derive(Default)]
+struct Outcome {
+    dangerous: Option<Sample>,
+    safe: Option<Sample>,
+}
+
+impl Scorer {
+    pub fn new(net: &Net, limits: &Limits) -> Result<Self> {
+        let mut net = net.clone();
+        // The fault alone says when and how often each message comes.
+        for place in &mut net.places {
+            if let PlaceKind::Injected(injection) = &mut place.kind {
+                (injection.times, place.delay) = (Some(u32::MAX as usize), Some(Interval::ANY));
+            }
+        }
+        let rules = Rules { follow: Follow::Promptly, pinned: true, ..Rules::safe_for(&net) };
+        let ticking = (!net.surely_ends() && net.horizon.is_none())
+            .then(|| Engine::new(&net, Rules { ticks: true, ..rules.clone() }));
+        Ok(Self { ticking: ticking.transpose()?, engine: Engine::new(&net, rules)?, limits: limits.clone() })
+    }
+
+    pub fn score(&mut self, fault: &Fault) -> Result<Score> {
+        let Outcome { dangerous, safe } = self.apply(fault, Sweep::Deep)?;
+        Ok(Score { success: dangerous.is_some(), sure: dangerous.is_some() && safe.is_none() })
+    }
+
+    fn apply(&mut self, fault: &Fault, sweep: Sweep) -> Result<Outcome> {
+        self.limits.count_fault()?;
+        if self.engine.machine.situations() > MOST_REMEMBERED {
+            *self = Self::new(self.engine.machine.net(), &self.limits)?;
+        }
+        self.engine.pin(fault)?;
+        let (mut outcome, mut search) =
+            (Outcome::default(), self.engine.search(true, sweep, Memory::Paths, &self.limits));
+        while (outcome.dangerous.is_none() || outcome.safe.is_none()) && search.advance()? {
+            let machine = &*search.space.machine;
+            for edge in search.edges() {
+                let sample = |danger| Sample { path: search.path(edge), loop_start: None, danger };
+                match machine.step(edge.label).findings.first() {
+                    Some(Finding::Met(danger)) => _ = outcome.dangerous.get_or_insert_with(|| sample(Some(*danger))),
+                    Some(Finding::Safe) => _ = outcome.safe.get_or_insert_with(|| sample(None)),
+                    Some(Finding::Error(_)) => {
+                        let path = search.path(edge);
+                        return Err(self.engine.error(&path, None));
+                    }
+                    Some(Finding::Ended) | None => {}
+                }
+            }
+        }
+        let has_finally = self.engine.machine.net().dangers.iter().any(|danger| danger.form == Form::Finally);
+        let needs_safe = outcome.safe.is_none() && (outcome.dangerous.is_some() || sweep == Sweep::Broad);
+        if let Some(ticking) =
+            self.ticking.as_mut().filter(|_| needs_safe || (has_finally && outcome.dangerous.is_none()))
+        {
+            ticking.pin(fault)?;
+            for (danger, Lasso { path, start }) in Lasso::find_all(ticking, &self.limits)? {
+                (if danger.is_some() { &mut outcome.dangerous } else { &mut outcome.safe }).get_or_insert(Sample {
+                    path,
+                    loop_start: Some(start),
+                    danger,
+                });
+            }
+        }
+        Ok(outcome)
+    }
+
+    /// Refuses a fault that this net, the correct one, does not allow.
+    pub fn admit(&mut self, fault: &Fault) -> Result<()> {
+        self.engine.pin(fault)?;
+        if !self.engine.can_start()? {
+            return Err(Error::input("its values break an `assume`, an `injected when` or a type of the net"));
+        }
+        let net = self.engine.machine.net();
+        let depends_on_the_run = net.injected().any(|(_, injection)| injection.when.reads_state())
+            || (!fault.functions.is_empty()
+                && net.functions.iter().any(|function| function.ensures != crate::expr::Expr::TRUE));
+        if !depends_on_the_run {
+            return Ok(());
+        }
+        let is_cyclic = self.ticking.is_some();
+        let mut unseen = fault.messages.keys().filter(|name| !fault.messages[*name].is_empty()).collect_vec();
+        let (mut ends, mut search) = (is_cyclic, self.engine.search(true, Sweep::Deep, Memory::Nothing, &self.limits));
+        while (!ends || !unseen.is_empty()) && search.advance()? {
+            let machine = &*search.space.machine;
+            for edge in search.edges() {
+                ends |= machine.target(edge.label).is_none();
+                if let Event::Arrive(place) = machine.step(edge.label).event {
+                    unseen.retain(|name| **name != machine.net().places[place].name);
+                }
+            }
+        }
+        match unseen.first() {
+            _ if !ends => Err(Error::input("its function values break an `ensures` of the net")),
+            Some(name) => Err(Error::input(format!("`{name}` breaks its `injected when` in every run"))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Runs `work` on each fault in parallel, with a scorer for each thread. The first error by position is reported.
+fn for_each_fault<T: Send>(
+    net: &Net,
+    faults: &[Fault],
+    limits: &Limits,
+    work: fn(&mut Scorer, &Fault) -> Result<T>,
+) -> Result<Vec<T>> {
+    const LEAST_SHARE: usize = 16;
+    let (scorer, share) =
+        (Scorer::new(net, limits)?, faults.len().div_ceil(rayon::current_num_threads()).max(LEAST_SHARE));
+    let shares = faults.par_chunks(share).enumerate().map(|(index, faults)| {
+        let mut scorer = scorer.clone();
+        let numbered = faults.iter().zip(index * share + 1..);
+        numbered
+            .map(|(fault, number)| work(&mut scorer, fault).map_err(|error| error.within(format!("fault {number}"))))
+            .collect()
+    });
+    shares.collect::<Vec<Result<Vec<T>>>>().into_iter().flatten_ok().collect()
+}
+
+/// Scores the faults against `variant`, after checking that the correct net allows each.
+pub fn score(correct: &Net, variant: &Net, faults: &[Fault], limits: &Limits) -> Result<Vec<Score>> {
+    for_each_fault(correct, faults, limits, Scorer::admit)?;
+    for_each_fault(variant, faults, limits, Scorer::score)
+}
+
+/// A run under the fault: a shortest dangerous one if there is any. `None` if the net does not allow the fault.
+pub fn replay(net: &Net, fault: &Fault, limits: &Limits) -> Result<Option<(Score, Run)>> {
+    let mut scorer = Scorer::new(net, limits)?;
+    let Outcome { dangerous, safe } = scorer.apply(fault, Sweep::Broad)?;
+    let score = Score { success: dangerous.is_some(), sure: dangerous.is_some() && safe.is_none() };
+    let Some(Sample { path, loop_start, danger }) = dangerous.or(safe) else { return Ok(None) };
+    let engine = scorer.ticking.as_mut().filter(|_| loop_start.is_some()).unwrap_or(&mut scorer.engine);
+    Ok(Some((score, engine.confirm(&path, loop_start, danger)?)))
+}

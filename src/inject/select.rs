@@ -1,0 +1,135 @@
+//! Picks path classes of the correct net, and turns them into faults.
+
+use dashu_int::UBig;
+use rand::SeedableRng;
+use serde::{Deserialize, Serialize};
+
+use super::coverage::Coverage;
+use super::distance::Distances;
+use super::place::{Placement, Placer};
+use crate::base::{Error, Limits, Number, Random, Result, number};
+use crate::explore::{Label, PathGraph};
+use crate::net::{Fault, Net};
+
+const MOST_FAULTS: usize = 1_000_000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, clap::ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Strategy {
+    /// Uniformly at random
+    Random,
+    /// The classes that come nearest to a danger first
+    CloseToDanger,
+    /// Every activity of every place, then classes as unlike as possible
+    Coverage,
+}
+
+impl Strategy {
+    pub const ALL: [Self; 3] = [Self::Random, Self::CloseToDanger, Self::Coverage];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Random => "random",
+            Self::CloseToDanger => "close-to-danger",
+            Self::Coverage => "coverage",
+        }
+    }
+}
+
+/// How many classes to pick.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Amount {
+    /// This many, or all if there are fewer.
+    Count(usize),
+    /// This share of all, rounded up.
+    Gamma(Number),
+}
+
+impl Amount {
+    pub fn of(&self, classes: &UBig) -> Result<usize> {
+        let wanted = match self {
+            Self::Count(0) => return Err(Error::input("the count of faults has to be at least 1")),
+            Self::Count(count) => UBig::from(*count).min(classes.clone()),
+            Self::Gamma(gamma) if *gamma <= Number::ZERO || *gamma > Number::ONE => {
+                let error =
+                    Error::input(format!("gamma is {}, and has to be above 0 and at most 1", number::show(gamma)));
+                return Err(error.help("it is a share of the path classes: write 0.1 for 10%"));
+            }
+            Self::Gamma(gamma) => UBig::try_from((gamma * Number::from(classes.clone())).ceil()).unwrap_or_default(),
+        };
+        usize::try_from(&wanted).ok().filter(|count| *count <= MOST_FAULTS).ok_or_else(|| {
+            let error = Error::input(format!(
+                "that is {wanted} of {classes} path classes, and the limit is {MOST_FAULTS} faults"
+            ));
+            error.help("ask for a count instead: `--count 1000`, or `counts = [1000]` in a scenario")
+        })
+    }
+}
+
+/// Path classes in the order of their selection, so that a shorter selection is a prefix.
+#[derive(Debug, Clone, Default)]
+pub struct Selection {
+    pub(super) classes: Vec<Vec<Label>>,
+    /// The number of classes that the strategy looked at, if that was only a sample of them.
+    pub sample: Option<usize>,
+}
+
+/// The path classes of one net under one set of faults.
+pub struct Generator {
+    paths: PathGraph,
+    classes: UBig,
+    distances: Option<Distances>,
+    coverage: Option<Coverage>,
+    placer: Placer,
+    limits: Limits,
+}
+
+impl Generator {
+    pub fn new(net: &Net, limits: &Limits) -> Result<Self> {
+        let paths = PathGraph::require(net, limits)?;
+        let classes = paths.all().len().clone();
+        Ok(Self { paths, classes, distances: None, coverage: None, placer: Placer::default(), limits: limits.clone() })
+    }
+
+    /// `n`, the size of `Q`.
+    pub fn classes(&self) -> &UBig {
+        &self.classes
+    }
+
+    pub fn select(&mut self, strategy: Strategy, amount: &Amount, seed: u64) -> Result<Selection> {
+        let (count, random) = (amount.of(&self.classes)?, &mut Random::seed_from_u64(seed));
+        let Self { paths, limits, .. } = self;
+        Ok(match strategy {
+            Strategy::Random => {
+                let all = paths.all();
+                Selection {
+                    classes: all.shuffled(random).take(count).map(|rank| all.path(paths, rank)).collect(),
+                    sample: None,
+                }
+            }
+            Strategy::CloseToDanger => {
+                let distances = self.distances.take().map_or_else(|| Distances::new(paths, limits), Ok)?;
+                self.distances.insert(distances).select(paths, count, random, limits)?
+            }
+            Strategy::Coverage => {
+                self.coverage.get_or_insert_with(|| Coverage::new(paths)).select(paths, count, random, limits)?
+            }
+        })
+    }
+
+    /// One fault for each class. It depends only on the class and the seed.
+    pub fn place(&mut self, selection: &Selection, placement: Placement, seed: u64) -> Result<Vec<Fault>> {
+        let place = |class: &Vec<Label>| {
+            self.limits.count_fault()?;
+            self.placer.place(&mut self.paths.engine, class, placement, seed)
+        };
+        selection.classes.iter().map(place).collect()
+    }
+
+    /// The events of each class in the order of its path, each with the transitions enabled after it.
+    pub fn describe(&self, selection: &Selection) -> Vec<Vec<(String, Vec<usize>)>> {
+        let machine = &self.paths.engine.machine;
+        let told = |&label: &Label| Some((machine.describe(label)?, machine.enabled(machine.target(label)?)));
+        selection.classes.iter().map(|class| class.iter().filter_map(told).collect()).collect()
+    }
+}

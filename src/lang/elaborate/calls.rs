@@ -1,0 +1,149 @@
+//! Functions: the built-in ones, definitions, which are expanded where they are called, and undefined ones.
+
+use itertools::Itertools;
+
+use super::expressions::common_type;
+use super::names::Target;
+use super::{Access, Elaborator, Global, Scope, Typed};
+use crate::expr::{Expr, Op, Signature, Type, Value};
+use crate::lang::source::{Checked, Span};
+use crate::lang::syntax::{self, Function, Item, ItemKind, Name};
+use crate::net;
+
+const BUILT_IN: &[&str] = &["abs", "min", "max", "faulty", "tokens"];
+
+impl<'a> Elaborator<'a> {
+    pub(super) fn declare_function(&mut self, name: &Name, function: &'a Function) -> Checked<()> {
+        let parameters = self.fields(&function.parameters)?.into_iter().map(|field| field.ty).collect();
+        let signature = Signature { name: name.text.clone(), parameters, result: self.ty(&function.result)? };
+        self.net.functions.push(net::Function { signature: signature.into(), ensures: Expr::TRUE });
+        Ok(())
+    }
+
+    /// Reads an `ensures`, and checks a definition even if nothing calls it.
+    pub(super) fn define_function(&mut self, name: &'a Name, function: &'a Function) -> Checked<()> {
+        let (parameters, result) = (self.fields(&function.parameters)?, self.ty(&function.result)?);
+        if let Some(body) = &function.body {
+            let stand_ins = parameters.iter().map(|field| Expr::Const(field.ty.simplest())).collect();
+            let scope = Scope { access: Access::Observer, ..Scope::default() };
+            self.dry(|this| this.inside(scope, |this| this.expand(name, function, body, stand_ins)))?;
+        }
+        if let Some((ensures, id)) = function.ensures.as_ref().zip(self.undefined(name)) {
+            let names = function.parameters.iter().map(|(name, _)| name.text.as_str()).chain(["result"]);
+            let types = parameters.iter().map(|field| &field.ty).chain([&result]);
+            let bindings =
+                names.zip(types).enumerate().map(|(at, (name, ty))| (name, Typed::new(Expr::Parameter(at), ty)));
+            let scope = Scope { bindings: bindings.collect(), ..Scope::default() };
+            self.net.functions[id].ensures = self.inside(scope, |this| this.condition(ensures))?;
+        }
+        Ok(())
+    }
+
+    fn undefined(&self, name: &Name) -> Option<usize> {
+        self.net.functions.iter().position(|function| function.signature.name == name.text)
+    }
+
+    pub(super) fn call(&mut self, name: &'a Name, arguments: &'a [syntax::Expr], span: Span) -> Checked<Typed> {
+        let (declared, function) = match self.globals.get(name.text.as_str()) {
+            Some(&Global::Item(Item { name, kind: ItemKind::Function(function), .. })) => (name, function),
+            _ if BUILT_IN.contains(&name.text.as_str()) => return self.built_in(name, arguments, span),
+            Some(_) => return Err(name.span.problem(format!("`{}` is not a function", name.text))),
+            None => return Err(self.unknown(name, BUILT_IN)),
+        };
+        require_arguments(name, function.parameters.len(), arguments.len(), span)?;
+        let parameters = self.inside(Scope::default(), |this| this.fields(&function.parameters))?;
+        let values: Vec<Expr> = (arguments.iter().zip(&parameters))
+            .map(|(argument, field)| self.stored(argument, &field.ty, &format!("{}({})", name.text, field.name)))
+            .try_collect()?;
+        match (&function.body, self.undefined(name)) {
+            (Some(body), _) => self.expand(declared, function, body, values),
+            (None, Some(id)) => Ok(Typed::new(Expr::Apply(id, values), &self.net.functions[id].signature.result)),
+            (None, None) => Err(span.problem(format!("this has to be a constant, and `{}` is undefined", name.text))),
+        }
+    }
+
+    /// Constant arguments are folded into the body, so that they can be used as indices and in ranges.
+    fn expand(
+        &mut self,
+        name: &'a Name,
+        function: &'a Function,
+        body: &'a syntax::Expr,
+        values: Vec<Expr>,
+    ) -> Checked<Typed> {
+        self.define_once(name, |this| {
+            let (parameters, result) = (this.fields(&function.parameters)?, this.ty(&function.result)?);
+            let mut passed = Vec::new();
+            for (((name, _), field), value) in function.parameters.iter().zip(parameters).zip(values) {
+                let bound = if value.constant().is_some() {
+                    value
+                } else {
+                    passed.push(value);
+                    Expr::Parameter(passed.len() - 1)
+                };
+                this.scope.bindings.push((&name.text, Typed::new(bound, &field.ty)));
+            }
+            let body = this.stored(body, &result, &name.text)?;
+            Ok(Typed::new(if passed.is_empty() { body } else { Expr::Call(passed, body.into()) }, &result))
+        })
+    }
+
+    fn built_in(&mut self, name: &Name, arguments: &'a [syntax::Expr], span: Span) -> Checked<Typed> {
+        let op = match name.text.as_str() {
+            "min" => Op::Min,
+            "max" => Op::Max,
+            other => {
+                require_arguments(name, 1, arguments.len(), span)?;
+                return if other == "abs" { self.absolute(&arguments[0]) } else { self.ask_about(name, &arguments[0]) };
+            }
+        };
+        require_arguments(name, arguments.len().clamp(2, 100), arguments.len(), span)?;
+        let first = self.numeric(&arguments[0])?;
+        arguments[1..].iter().try_fold(first, |best, argument| {
+            let next = self.numeric(argument)?;
+            Ok(Typed { ty: common_type(&best.ty, &next.ty, span)?, expr: Expr::binary(op, best.expr, next.expr) })
+        })
+    }
+
+    fn absolute(&mut self, argument: &'a syntax::Expr) -> Checked<Typed> {
+        let Typed { expr, ty } = self.numeric(argument)?;
+        let size =
+            |of: Expr| Expr::binary(Op::Max, of.clone(), Expr::binary(Op::Subtract, Expr::Const(Value::int(0)), of));
+        Ok(Typed {
+            expr: if expr.constant().is_some() {
+                size(expr)
+            } else {
+                Expr::Call(vec![expr], size(Expr::Parameter(0)).into())
+            },
+            ty,
+        })
+    }
+
+    /// `faulty` and `tokens`, whose argument is a name and not a value.
+    fn ask_about(&mut self, question: &Name, argument: &'a syntax::Expr) -> Checked<Typed> {
+        let cases = argument.as_path().map(|path| self.resolve(path)).transpose()?.unwrap_or_default();
+        match (question.text.as_str(), &cases[..]) {
+            ("faulty", [(Expr::Const(_), Target::Node(node))]) => {
+                Ok(Typed::constant(Value::Bool(self.net.nodes[*node].faulty), &Type::Bool))
+            }
+            ("faulty", _) => Err(argument.span.problem("expected a node, with constant indices")),
+            (_, &[(Expr::Const(_), Target::Place(id))]) => {
+                let place = &self.net.places[id];
+                self.require_access(place.node, &place.name, argument.span)?;
+                if !place.is_counter() {
+                    self.require_observer(argument.span, "`tokens` of a place that is not a counting place")?;
+                }
+                Ok(Typed::new(Expr::Tokens(id), &Type::Int))
+            }
+            _ => Err(argument.span.problem("expected a place, with constant indices")),
+        }
+    }
+}
+
+fn require_arguments(name: &Name, wanted: usize, given: usize, span: Span) -> Checked<()> {
+    let plural = if wanted == 1 { "" } else { "s" };
+    if wanted == given {
+        Ok(())
+    } else {
+        Err(span.problem(format!("`{}` takes {wanted} argument{plural}, not {given}", name.text)))
+    }
+}

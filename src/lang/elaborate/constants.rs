@@ -1,0 +1,235 @@
+//! What has to be constant: ranges, types, delays, and the families and loops that run over them.
+
+use itertools::Itertools;
+
+use super::{Elaborator, Family, Global, Instance, Typed};
+use crate::base::{IndexMap, Number, number, suggestion};
+use crate::expr::{Expr, Type, Value};
+use crate::lang::source::{Checked, Span};
+use crate::lang::syntax::{self, Item, ItemKind, Loop, Name, Range};
+use crate::net::{Interval, TOP};
+
+/// What a loop does with an `if` that depends on data.
+pub type OnData<'a> = fn(&mut Elaborator<'a>, Expr, Span) -> Checked<bool>;
+
+impl<'a> Elaborator<'a> {
+    pub(super) fn named_constant(&mut self, name: &'a Name, value: &'a syntax::Expr) -> Checked<Typed> {
+        if let Some(known) = self.constants.get(name.text.as_str()) {
+            return Ok(known.clone());
+        }
+        let typed = self.define_once(name, |this| this.expr(value))?;
+        require_constant(&typed.expr, value.span)?;
+        self.constants.insert(&name.text, typed.clone());
+        Ok(typed)
+    }
+
+    pub(super) fn constant(&mut self, expr: &'a syntax::Expr, ty: &Type) -> Checked<Value> {
+        require_constant(&self.expect(expr, ty)?, expr.span)
+    }
+
+    /// A whole number from `least` to `most`.
+    pub(super) fn amount(&mut self, expr: &'a syntax::Expr, least: u32, most: u32) -> Checked<u32> {
+        let value = self.constant(expr, &Type::Int)?.number();
+        let fitting = number::small(&value).and_then(|n| u32::try_from(n).ok()).filter(|n| (least..=most).contains(n));
+        fitting.ok_or_else(|| {
+            expr.span.problem(format!("this is {value}, and has to be from {least} to {most}")).of_value()
+        })
+    }
+
+    pub(super) fn duration(&mut self, expr: &'a syntax::Expr) -> Checked<Number> {
+        let duration = self.constant(expr, &Type::Real)?.number();
+        if duration < Number::ZERO {
+            let message = format!("a duration cannot be negative, and this is {}", number::show(&duration));
+            return Err(expr.span.problem(message).of_value());
+        }
+        Ok(duration)
+    }
+
+    pub(super) fn delay(&mut self, delay: &'a syntax::Delay) -> Checked<Interval> {
+        let (low, high) =
+            (self.duration(&delay.low)?, delay.high.as_ref().map(|high| self.duration(high)).transpose()?);
+        let (high_open, eventually) = (delay.high_open || high.is_none(), delay.eventually && high.is_none());
+        let interval = Interval { low, low_open: delay.low_open, high, high_open, eventually };
+        if interval.is_empty() {
+            return Err(delay.span.problem(format!("the delay {interval} is empty")).of_value());
+        }
+        Ok(interval)
+    }
+
+    pub(super) fn ty(&mut self, ty: &'a syntax::Type) -> Checked<Type> {
+        Ok(match ty {
+            syntax::Type::Bool => Type::Bool,
+            syntax::Type::Int => Type::Int,
+            syntax::Type::Real => Type::Real,
+            syntax::Type::Range(range) => match self.range_type(range)? {
+                Type::Range(low, high) if high < low => {
+                    return Err(span_of(range).problem(format!("the range {low}..={high} is empty")).of_value());
+                }
+                ty => ty,
+            },
+        })
+    }
+
+    fn range_type(&mut self, range: &'a Range) -> Checked<Type> {
+        match range {
+            Range::Between { low, high, inclusive } => {
+                let (low, high) = (self.constant(low, &Type::Int)?.number(), self.constant(high, &Type::Int)?.number());
+                Ok(Type::Range(low, high - Number::from(u8::from(!inclusive))))
+            }
+            Range::Enum(name) | Range::Healthy(name) => self.enums.get(name.text.as_str()).cloned().ok_or_else(|| {
+                let known = self.enums.keys().copied().chain(["bool", "int", "real"]);
+                name.span
+                    .problem(format!("`{}` is not a type or a range", name.text))
+                    .help(suggestion(&name.text, known))
+            }),
+        }
+    }
+
+    fn range(&mut self, range: &'a Range) -> Checked<(Type, Vec<Value>)> {
+        if let Range::Healthy(name) = range {
+            return self.healthy(name);
+        }
+        let ty = self.range_type(range)?;
+        let length = ty.bounds().map_or(Number::ZERO, |(low, high)| (high - low + Number::ONE).max(Number::ZERO));
+        let length = number::small(&length).map_or(usize::MAX, |length| length as usize);
+        self.grow(length, span_of(range))?;
+        let values = ty.values(length).unwrap_or_default();
+        Ok((ty, values))
+    }
+
+    fn healthy(&mut self, name: &'a Name) -> Checked<(Type, Vec<Value>)> {
+        let is_family = |item: &Item| matches!(item.kind, ItemKind::Node(_)) && !item.family.is_empty();
+        let family = match self.global(name)? {
+            Global::Item(item) if is_family(item) => Some(self.node_family(item)?),
+            _ => None,
+        };
+        let Some(family) = family.filter(|family| family.index_types.len() == 1) else {
+            let problem = name.span.problem(format!("`{}` is not a family of nodes with one index", name.text));
+            return Err(problem.help("ask about a single node with `faulty(Node)`"));
+        };
+        let healthy = family.members.iter().filter(|(_, node)| !self.net.nodes[**node].faulty);
+        Ok((family.index_types[0].clone(), healthy.map(|(key, _)| key[0].clone()).collect()))
+    }
+
+    /// Runs `body` for each binding of the loops. Where there is none, it is run dry, so that it is still checked.
+    pub(super) fn repeat(
+        &mut self,
+        loops: &'a [Loop],
+        on_data: OnData<'a>,
+        body: &mut dyn FnMut(&mut Self) -> Checked<()>,
+    ) -> Checked<()> {
+        let mut ran = false;
+        self.unroll(loops, on_data, &mut |this| {
+            ran = true;
+            body(this)
+        })?;
+        if ran {
+            return Ok(());
+        }
+        let checked = self.dry(|this| {
+            for each in loops {
+                match each {
+                    Loop::For(name, range) => {
+                        let (ty, _) = this.range(range)?;
+                        this.scope.bindings.push((&name.text, Typed::constant(Value::int(0), &ty)));
+                    }
+                    Loop::If(condition) => drop(this.condition(condition)?),
+                }
+            }
+            body(this)
+        });
+        checked.map(drop)
+    }
+
+    pub(super) fn unroll(
+        &mut self,
+        loops: &'a [Loop],
+        on_data: OnData<'a>,
+        body: &mut dyn FnMut(&mut Self) -> Checked<()>,
+    ) -> Checked<()> {
+        match loops {
+            [] => body(self),
+            [Loop::If(condition), rest @ ..] => {
+                let holds = match self.condition(condition)? {
+                    Expr::Const(value) => value.is_true(),
+                    data => on_data(self, data, condition.span)?,
+                };
+                if holds { self.unroll(rest, on_data, body) } else { Ok(()) }
+            }
+            [Loop::For(name, range), rest @ ..] => {
+                self.reject_hiding(name)?;
+                let (ty, values) = self.range(range)?;
+                values.into_iter().try_for_each(|value| {
+                    self.scope.bindings.push((&name.text, Typed::constant(value, &ty)));
+                    let result = self.unroll(rest, on_data, body);
+                    self.scope.bindings.pop();
+                    result
+                })
+            }
+        }
+    }
+
+    pub(super) fn refuse_data(&mut self, data: Expr, span: Span) -> Checked<bool> {
+        require_constant(&data, span).map(|value| value.is_true())
+    }
+
+    /// The indices bound since the scope had `outer` bindings, and the full name that they give the item.
+    pub(super) fn instance_name(&self, item: &Item, outer: usize) -> (Vec<Value>, String) {
+        let indices =
+            self.scope.bindings[outer..].iter().filter_map(|(_, index)| Some((index.expr.constant()?, &index.ty)));
+        let owner =
+            if self.scope.node == TOP { String::new() } else { format!("{}.", self.net.nodes[self.scope.node].name) };
+        let shown = indices.clone().map(|(value, ty)| ty.show(value)).join(",");
+        let suffix = if item.family.is_empty() { String::new() } else { format!("[{shown}]") };
+        (indices.map(|(value, _)| value.clone()).collect(), format!("{owner}{}{suffix}", item.name.text))
+    }
+
+    /// Registers the item's family. Its members are numbered from `first` on, and the caller adds them to the net.
+    pub(super) fn declare(&mut self, item: &'a Item, first: fn(&Self) -> usize) -> Checked<Vec<Instance<'a>>> {
+        const COST_OF_A_MEMBER: usize = 10;
+        let outer = self.scope.bindings.len();
+        let (mut keys, mut instances, mut index_types) = (Vec::new(), Vec::new(), Vec::new());
+        let was_dry = std::mem::take(&mut self.dry);
+        self.repeat(&item.family, Self::refuse_data, &mut |this| {
+            index_types = this.scope.bindings[outer..].iter().map(|(_, index)| index.ty.clone()).collect();
+            if !this.dry {
+                let (key, name) = this.instance_name(item, outer);
+                keys.push(key);
+                instances.push(Instance { item, name, scope: this.scope.clone() });
+            }
+            this.grow(COST_OF_A_MEMBER, item.name.span)
+        })?;
+        self.dry = was_dry;
+        let members: IndexMap<_, _> = keys.into_iter().zip(first(self)..).collect();
+        self.families.insert((self.scope.node, &item.name.text), Family { item, index_types, members }.into());
+        Ok(instances)
+    }
+}
+
+fn span_of(range: &Range) -> Span {
+    match range {
+        Range::Between { low, high, .. } => low.span.to(high.span),
+        Range::Enum(name) | Range::Healthy(name) => name.span,
+    }
+}
+
+pub(super) fn require_constant(expr: &Expr, span: Span) -> Checked<Value> {
+    if let Expr::Const(value) = expr {
+        return Ok(value.clone());
+    }
+    let failure = expr.walk().find_map(|part| match part {
+        Expr::Fail(message, _) | Expr::Within(_, _, message) => Some(message.to_string()),
+        Expr::Binary(op, operands) if op.divides() && operands[1] == Expr::Const(Value::int(0)) => {
+            Some("division by zero".into())
+        }
+        _ => None,
+    });
+    let has_data =
+        expr.walk().any(|part| part.operands().next().is_none() && !matches!(part, Expr::Const(_) | Expr::Fail(..)));
+    Err(match failure {
+        Some(message) if !has_data => span.problem(message).of_value(),
+        _ => span
+            .problem("this has to be a constant, and it depends on data")
+            .help("use numbers, `const`s and indices here"),
+    })
+}

@@ -1,0 +1,230 @@
+//! Types expressions and folds their constant parts.
+
+use super::constants::require_constant;
+use super::names::Target;
+use super::{Access, Elaborator, Typed};
+use crate::base::{Number, number};
+use crate::expr::{Expr, Op, Type, Value};
+use crate::lang::source::{Checked, Span};
+use crate::lang::syntax::{self, Binders, ExprKind, Operator, Path, Quantifier};
+
+impl<'a> Elaborator<'a> {
+    pub(super) fn expr(&mut self, expr: &'a syntax::Expr) -> Checked<Typed> {
+        self.grow(1, expr.span)?;
+        let typed = match &*expr.kind {
+            ExprKind::Bool(truth) => Typed::constant(Value::Bool(*truth), &Type::Bool),
+            ExprKind::Int(value) => Typed::number(value.clone(), &Type::Int),
+            ExprKind::Real(value) => Typed::number(value.clone(), &Type::Real),
+            ExprKind::Path(path) => self.read(path)?,
+            ExprKind::Call(name, arguments) => self.call(name, arguments, expr.span)?,
+            ExprKind::Not(inner) => Typed::new(self.condition(inner)?.negated(), &Type::Bool),
+            ExprKind::Negate(inner) => {
+                let Typed { expr, ty } = self.numeric(inner)?;
+                Typed { expr: Expr::binary(Op::Subtract, Expr::Const(Value::int(0)), expr), ty }
+            }
+            ExprKind::Binary(operator, left, right) => self.binary(*operator, left, right)?,
+            ExprKind::If(condition, then, otherwise) => self.conditional(condition, then, otherwise)?,
+            ExprKind::Quantified(quantifier, binders, body) => self.quantified(*quantifier, binders, body)?,
+        };
+        if matches!(typed.expr.constant(), Some(Value::Number(value)) if number::is_huge(value)) {
+            return Err(expr.span.problem("this number has too many digits"));
+        }
+        Ok(typed)
+    }
+
+    pub(super) fn expect(&mut self, expr: &'a syntax::Expr, wanted: &Type) -> Checked<Expr> {
+        let found = self.expr(expr)?;
+        let fits = match (wanted, &found.ty) {
+            (Type::Range(..) | Type::Real, Type::Int) => true,
+            _ => *wanted == found.ty,
+        };
+        if fits { Ok(found.expr) } else { Err(mismatch(expr.span, wanted, &found.ty)) }
+    }
+
+    pub(super) fn condition(&mut self, expr: &'a syntax::Expr) -> Checked<Expr> {
+        self.expect(expr, &Type::Bool)
+    }
+
+    pub(super) fn numeric(&mut self, expr: &'a syntax::Expr) -> Checked<Typed> {
+        let found = self.expr(expr)?;
+        match found.ty {
+            Type::Int | Type::Real => Ok(found),
+            other => Err(expr.span.problem(format!("expected a number, found `{other}`"))),
+        }
+    }
+
+    /// A value for `holder`, which a run must keep inside its range.
+    pub(super) fn stored(&mut self, expr: &'a syntax::Expr, ty: &Type, holder: &str) -> Checked<Expr> {
+        let value = self.expect(expr, ty)?;
+        if !matches!(ty, Type::Range(..)) || value.constant().is_some_and(|value| ty.holds(value)) {
+            return Ok(value);
+        }
+        Ok(Expr::Within(value.into(), ty.clone(), format!("`{holder}` gets a value outside its range {ty}").into()))
+    }
+
+    /// As `stored`, for a value that every run starts with, so that a wrong constant is refused at once.
+    pub(super) fn initial(&mut self, expr: &'a syntax::Expr, ty: &Type, holder: &str) -> Checked<Expr> {
+        let value = self.stored(expr, ty, holder)?;
+        if matches!(&value, Expr::Within(inner, ..) if inner.constant().is_some()) {
+            require_constant(&value, expr.span)?;
+        }
+        Ok(value)
+    }
+
+    fn read(&mut self, path: &'a Path) -> Checked<Typed> {
+        let mut cases = self.resolve(path)?;
+        let ty = self.type_of(&cases[0].1);
+        let mut result = Expr::Fail(out_of_range(path).into(), ty.simplest());
+        if self.scope.access == Access::Transition && cases.iter().all(|(condition, _)| self.can_decide(condition)) {
+            cases = self.pick(cases, path.span)?.map(|target| (Expr::TRUE, target)).into_iter().collect();
+        }
+        for (condition, target) in cases.into_iter().rev() {
+            let value = self.value_of(target, path.span)?;
+            result = if condition == Expr::TRUE { value } else { Expr::If([condition, value, result].into()) };
+        }
+        Ok(Typed::new(result, &ty))
+    }
+
+    fn type_of(&self, target: &Target) -> Type {
+        match target {
+            Target::Value(typed) => typed.ty.clone(),
+            Target::Node(_) | Target::Place(_) => Type::Bool,
+            Target::Field(place, position) => self.net.places[*place].fields[*position].ty.clone(),
+            Target::Var(var) => self.net.variables[*var].ty.clone(),
+        }
+    }
+
+    fn value_of(&mut self, target: Target, span: Span) -> Checked<Expr> {
+        let expr = match target {
+            Target::Value(typed) => return Ok(typed.expr),
+            Target::Node(_) => {
+                return Err(span.problem("a node has no value").help("name one of its places or variables"));
+            }
+            Target::Var(var) => {
+                let variable = &self.net.variables[var];
+                return self.require_access(variable.node, &variable.name, span).map(|()| Expr::Var(var));
+            }
+            Target::Place(_) if self.scope.access == Access::Transition => {
+                let problem = span.problem("a transition cannot use a place as a value");
+                return Err(problem.help("test it with `read`, `unless` or `absent`, or name one of its fields"));
+            }
+            Target::Place(place) => Expr::Marked(place),
+            Target::Field(place, position) => Expr::Field(place, position),
+        };
+        let Some(id) = expr.place() else { return Ok(expr) };
+        let place = &self.net.places[id];
+        self.require_access(place.node, &place.name, span)?;
+        if self.scope.access == Access::Transition && !self.dry {
+            self.case.fields_used.push((id, span));
+        }
+        Ok(expr)
+    }
+
+    fn binary(&mut self, operator: Operator, left: &'a syntax::Expr, right: &'a syntax::Expr) -> Checked<Typed> {
+        let (a, b) = match operator {
+            Operator::Implies | Operator::Or | Operator::And => return self.logical(operator, left, right),
+            Operator::Equal | Operator::Unequal => (self.expr(left)?, self.expr(right)?),
+            _ => (self.numeric(left)?, self.numeric(right)?),
+        };
+        let ty = common_type(&a.ty, &b.ty, right.span)?;
+        let (a, b) = (a.expr, b.expr);
+        let (expr, ty) = match operator {
+            Operator::Unequal => (Expr::binary(Op::Equal, a, b).negated(), Type::Bool),
+            Operator::Less => (Expr::binary(Op::Less, a, b), Type::Bool),
+            Operator::AtMost => (Expr::binary(Op::AtMost, a, b), Type::Bool),
+            Operator::Greater => (Expr::binary(Op::Less, b, a), Type::Bool),
+            Operator::AtLeast => (Expr::binary(Op::AtMost, b, a), Type::Bool),
+            Operator::Add => (Expr::binary(Op::Add, a, b), ty),
+            Operator::Subtract => (Expr::binary(Op::Subtract, a, b), ty),
+            Operator::Multiply => (Expr::binary(Op::Multiply, a, b), ty),
+            Operator::Divide => (Expr::binary(if ty == Type::Int { Op::Quotient } else { Op::Divide }, a, b), ty),
+            Operator::Remainder if ty == Type::Real => {
+                return Err(left.span.to(right.span).problem("`%` is only for integers"));
+            }
+            Operator::Remainder => (Expr::binary(Op::Remainder, a, b), ty),
+            _ => (Expr::binary(Op::Equal, a, b), Type::Bool),
+        };
+        Ok(Typed { expr, ty })
+    }
+
+    /// A constant on either side that decides the result makes the other side dry.
+    fn logical(&mut self, operator: Operator, left: &'a syntax::Expr, right: &'a syntax::Expr) -> Checked<Typed> {
+        let decisive = if operator == Operator::And { Expr::FALSE } else { Expr::TRUE };
+        let first =
+            self.condition(left).map(|first| if operator == Operator::Implies { first.negated() } else { first });
+        let expr = match first {
+            Ok(first) if first == decisive => self.dry(|this| this.condition(right)).map(|_| first)?,
+            Ok(first) if operator == Operator::And => Expr::all([first, self.condition(right)?]),
+            Ok(first) => Expr::any([first, self.condition(right)?]),
+            Err(problem) if problem.of_value && self.dry(|this| this.condition(right))?.as_ref() == Some(&decisive) => {
+                decisive
+            }
+            Err(problem) => return Err(problem),
+        };
+        Ok(Typed { expr, ty: Type::Bool })
+    }
+
+    fn conditional(
+        &mut self,
+        condition: &'a syntax::Expr,
+        then: &'a syntax::Expr,
+        otherwise: &'a syntax::Expr,
+    ) -> Checked<Typed> {
+        let condition = self.condition(condition)?;
+        if let Some(value) = condition.constant() {
+            let (taken, skipped) = if value.is_true() { (then, otherwise) } else { (otherwise, then) };
+            let (taken, skipped) = (self.expr(taken)?, self.dry(|this| this.expr(skipped))?);
+            let ty = common_type(&taken.ty, &skipped.as_ref().unwrap_or(&taken).ty, otherwise.span)?;
+            return Ok(Typed { ty, ..taken });
+        }
+        let (a, b) = (self.expr(then)?, self.expr(otherwise)?);
+        Ok(Typed { ty: common_type(&a.ty, &b.ty, otherwise.span)?, expr: Expr::If([condition, a.expr, b.expr].into()) })
+    }
+
+    fn quantified(&mut self, quantifier: Quantifier, binders: &'a Binders, body: &'a syntax::Expr) -> Checked<Typed> {
+        let (mut parts, mut ty) = (Vec::new(), Type::Int);
+        // The flag tells the one dry run over an empty range from the real ones, also inside a dry branch.
+        let mut is_empty = true;
+        self.unroll(binders, Self::refuse_data, &mut |_| {
+            is_empty = false;
+            Ok(())
+        })?;
+        self.repeat(binders, Self::refuse_data, &mut |this| {
+            let part = if quantifier == Quantifier::Sum {
+                this.numeric(body)?
+            } else {
+                Typed::new(this.condition(body)?, &Type::Int)
+            };
+            ty = common_type(&ty, &part.ty, body.span)?;
+            parts.extend((!is_empty).then_some(part.expr));
+            Ok(())
+        })?;
+        let constants: Option<Vec<Number>> = parts.iter().map(|part| part.constant().map(Value::number)).collect();
+        Ok(match (quantifier, constants) {
+            (Quantifier::Exists, _) => Typed::new(Expr::any(parts), &Type::Bool),
+            (Quantifier::Forall, _) => Typed::new(Expr::all(parts), &Type::Bool),
+            (_, Some(constants)) => {
+                Typed::number(constants.into_iter().fold(Number::ZERO, |sum, part| sum + part), &ty)
+            }
+            (Quantifier::Count, _) => Typed::new(Expr::Count(parts), &ty),
+            (Quantifier::Sum, _) => Typed::new(Expr::Sum(parts), &ty),
+        })
+    }
+}
+
+pub(super) fn out_of_range(path: &Path) -> String {
+    let names: Vec<&str> = path.segments.iter().map(|segment| segment.name.text.as_str()).collect();
+    format!("an index of `{}` is outside its family", names.join("."))
+}
+
+pub(super) fn common_type(a: &Type, b: &Type, span: Span) -> Checked<Type> {
+    match (a, b) {
+        (Type::Int, Type::Real) | (Type::Real, Type::Int) => Ok(Type::Real),
+        _ if a == b => Ok(a.clone()),
+        _ => Err(mismatch(span, a, b)),
+    }
+}
+
+fn mismatch(span: Span, wanted: &Type, found: &Type) -> Box<crate::lang::source::Problem> {
+    span.problem(format!("expected `{wanted}`, found `{found}`"))
+}

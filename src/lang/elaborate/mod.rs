@@ -1,0 +1,334 @@
+//! Checks names and types, unrolls families and folds constants, which turns syntax into a flat net.
+
+mod calls;
+mod constants;
+mod expressions;
+mod names;
+mod places;
+mod transitions;
+
+use std::rc::Rc;
+
+use super::source::{Checked, Span};
+use super::syntax::{self, Item, ItemKind, Name};
+use super::{Setup, overlay};
+use crate::base::{Error, IndexMap, Map, Number, Result, suggestion};
+use crate::expr::{Enumeration, Expr, NodeId, PlaceId, Type, Value};
+use crate::net::{Field, Form, Net, Node, Property, TOP, Variable};
+
+/// The most expressions, arcs and members that a net may unroll to.
+const LARGEST_NET: usize = 5_000_000;
+
+/// An expression with its type, where a range counts as `int`.
+#[derive(Clone)]
+struct Typed {
+    expr: Expr,
+    ty: Type,
+}
+
+/// What state an expression may look at.
+#[derive(Clone, Copy, PartialEq, Default)]
+enum Access {
+    #[default]
+    None,
+    /// That of the node whose transition it is in.
+    Transition,
+    /// That of every healthy node.
+    Observer,
+}
+
+#[derive(Clone, Default)]
+struct Scope<'a> {
+    /// The node whose members are visible by their short names.
+    node: NodeId,
+    access: Access,
+    bindings: Vec<(&'a str, Typed)>,
+    /// The fields of `self`, in an `injected when`.
+    message: Option<Vec<Field>>,
+}
+
+/// The instances of one declaration, by their indices.
+struct Family<'a> {
+    item: &'a Item,
+    index_types: Vec<Type>,
+    members: IndexMap<Vec<Value>, usize>,
+}
+
+/// One member of a family: its full name, and the scope in which its indices are bound.
+#[derive(Clone)]
+struct Instance<'a> {
+    item: &'a Item,
+    name: String,
+    scope: Scope<'a>,
+}
+
+#[derive(Clone)]
+enum Global<'a> {
+    Item(&'a Item),
+    EnumMember(Typed),
+}
+
+struct Elaborator<'a> {
+    setup: &'a Setup,
+    net: Net,
+    scope: Scope<'a>,
+    globals: IndexMap<&'a str, Global<'a>>,
+    enums: Map<&'a str, Type>,
+    constants: Map<&'a str, Typed>,
+    /// By owning node and name.
+    families: Map<(NodeId, &'a str), Rc<Family<'a>>>,
+    /// The constants, functions and node families being worked out, to catch one that needs itself.
+    open: Vec<&'a str>,
+    /// Parallel to the net's nodes, places and variables; `nodes` leaves out the top.
+    nodes: Vec<Instance<'a>>,
+    places: Vec<Instance<'a>>,
+    variables: Vec<Instance<'a>>,
+    /// Where each node first puts on each place, and where places are cleared or tested for absence.
+    puts: IndexMap<(PlaceId, NodeId), Span>,
+    probes: Vec<(PlaceId, Span)>,
+    case: transitions::Case,
+    /// Set in a branch that is only checked, because a constant rules it out.
+    dry: bool,
+    size: usize,
+}
+
+/// The outer error has a position in the source; the inner one is about the setup.
+/// `correct` is the net that this one is a variant of.
+pub fn net(name: &str, items: &[Item], setup: &Setup, correct: Option<&Net>) -> Checked<Result<Net>> {
+    let mut elaborator = Elaborator {
+        setup,
+        net: Net { horizon: setup.horizon.clone(), ..Net::named(name) },
+        scope: Scope::default(),
+        globals: IndexMap::default(),
+        enums: Map::default(),
+        constants: Map::default(),
+        families: Map::default(),
+        open: Vec::new(),
+        nodes: Vec::new(),
+        places: Vec::new(),
+        variables: Vec::new(),
+        puts: IndexMap::default(),
+        probes: Vec::new(),
+        case: transitions::Case::default(),
+        dry: false,
+        size: 0,
+    };
+    elaborator.declare_globals(items)?;
+    if let Err(error) = elaborator.reject_unknown_in_setup(items, correct.is_some()) {
+        return Ok(Err(error));
+    }
+    elaborator.declare_state(items)?;
+    elaborator.define(items, correct)?;
+    Ok(Ok(elaborator.net))
+}
+
+impl<'a> Elaborator<'a> {
+    fn declare_globals(&mut self, items: &'a [Item]) -> Checked<()> {
+        self.globals.extend(items.iter().filter_map(|item| Some((item.value_name()?, Global::Item(item)))));
+        for item in items {
+            if let ItemKind::Enum(members) = &item.kind {
+                self.declare_enum(&item.name, members)?;
+            }
+        }
+        for item in items {
+            match &item.kind {
+                ItemKind::Const(value) => {
+                    let Typed { expr, ty } = self.named_constant(&item.name, value)?;
+                    self.net.constants.extend(expr.constant().map(|value| (item.name.text.clone(), ty.show(value))));
+                }
+                ItemKind::Node(_) => drop(self.node_family(item)?),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn declare_enum(&mut self, name: &'a Name, members: &'a [Name]) -> Checked<()> {
+        if members.is_empty() {
+            return Err(name.span.problem("an enum needs at least one member"));
+        }
+        let names = members.iter().map(|member| member.text.clone()).collect();
+        let ty = Type::Enum(Enumeration { name: name.text.clone(), members: names }.into());
+        for (member, position) in members.iter().zip(0..) {
+            self.reject_hiding(member)?;
+            self.globals.insert(&member.text, Global::EnumMember(Typed::constant(Value::int(position), &ty)));
+        }
+        self.enums.insert(&name.text, ty);
+        Ok(())
+    }
+
+    /// Worked out on demand, since a constant may ask which nodes are healthy and a family's size is a constant.
+    fn node_family(&mut self, item: &'a Item) -> Checked<Rc<Family<'a>>> {
+        if !self.families.contains_key(&(TOP, item.name.text.as_str())) {
+            let first = |this: &Self| this.net.nodes.len();
+            for instance in self.define_once(&item.name, |this| this.declare(item, first))? {
+                let faulty = self.setup.faulty.iter().any(|name| same_name(name, &instance.name));
+                let scope = Scope { node: self.net.nodes.len(), ..instance.scope.clone() };
+                self.net.nodes.push(Node { name: instance.name.clone(), faulty });
+                self.nodes.push(Instance { scope, ..instance });
+            }
+        }
+        Ok(self.families[&(TOP, item.name.text.as_str())].clone())
+    }
+
+    /// A variant may lack a faulty node of the correct net.
+    fn reject_unknown_in_setup(&self, items: &[Item], is_variant: bool) -> Result<()> {
+        let nodes = || self.nodes.iter().map(|node| node.name.as_str());
+        if let Some(name) =
+            self.setup.faulty.iter().find(|name| !is_variant && !nodes().any(|node| same_name(name, node)))
+        {
+            return Err(Error::input(format!("the net has no node `{name}`")).help(suggestion(name, nodes())));
+        }
+        let dangers =
+            || items.iter().filter(|item| matches!(item.kind, ItemKind::Danger(_))).map(|item| &item.name.text);
+        match self.setup.only.iter().find(|name| !dangers().any(|danger| danger == *name)) {
+            Some(name) => {
+                Err(Error::input(format!("the net has no danger `{name}`")).help(suggestion(name, dangers())))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn declare_state(&mut self, items: &'a [Item]) -> Checked<()> {
+        for item in items {
+            match &item.kind {
+                ItemKind::Input(ty) => {
+                    for Instance { name, scope, .. } in self.declare(item, |this| this.net.inputs.len())? {
+                        let ty = self.inside(scope, |this| this.ty(ty))?;
+                        self.net.inputs.push(Field { name, ty });
+                    }
+                }
+                ItemKind::Function(function) if function.body.is_none() => {
+                    self.declare_function(&item.name, function)?
+                }
+                _ => {}
+            }
+        }
+        self.each_member(items, |this, item| {
+            if this.scope.node != TOP {
+                this.reject_hiding_outer(&item.name)?;
+            }
+            match &item.kind {
+                ItemKind::Place(place) => this.declare_places(item, place),
+                ItemKind::Var { ty, stable, .. } => {
+                    for instance in this.declare(item, |this| this.net.variables.len())? {
+                        let (name, node) = (instance.name.clone(), this.scope.node);
+                        let ty = this.inside(instance.scope.clone(), |this| this.ty(ty))?;
+                        this.net.variables.push(Variable { name, node, ty, initial: Expr::TRUE, stable: *stable });
+                        this.variables.push(instance);
+                    }
+                    Ok(())
+                }
+                _ => Ok(()),
+            }
+        })
+    }
+
+    /// Visits the top-level items, then the members of each node, in the scope that they are declared in.
+    fn each_member(&mut self, items: &'a [Item], visit: impl Fn(&mut Self, &'a Item) -> Checked<()>) -> Checked<()> {
+        items.iter().try_for_each(|item| visit(self, item))?;
+        for Instance { item, scope, .. } in self.nodes.clone() {
+            let ItemKind::Node(members) = &item.kind else { continue };
+            overlay::reject_repeats(members)?;
+            self.inside(scope, |this| members.iter().try_for_each(|member| visit(this, member)))?;
+        }
+        Ok(())
+    }
+
+    fn define(&mut self, items: &'a [Item], correct: Option<&Net>) -> Checked<()> {
+        for (id, Instance { item, name, scope }) in self.variables.clone().into_iter().enumerate() {
+            let ItemKind::Var { initial, .. } = &item.kind else { continue };
+            let ty = self.net.variables[id].ty.clone();
+            self.net.variables[id].initial = self.inside(scope, |this| this.initial(initial, &ty, &name))?;
+        }
+        self.each_member(items, |this, item| match &item.kind {
+            ItemKind::Function(function) => this.define_function(&item.name, function),
+            ItemKind::Assume(condition) => this.condition(condition).map(|expr| this.net.assumptions.push(expr)),
+            ItemKind::Transition { delay, clauses } => this.transitions(item, delay.as_ref(), clauses),
+            _ => Ok(()),
+        })?;
+        self.define_places(correct)?;
+        self.inside(Scope { access: Access::Observer, ..Scope::default() }, |this| {
+            items.iter().try_for_each(|item| match &item.kind {
+                ItemKind::Danger(danger) if this.setup.only.is_empty() || this.setup.only.contains(&item.name.text) => {
+                    this.property(&item.name, danger).map(|danger| this.net.dangers.push(danger))
+                }
+                // Goals speak of the correct net without faults, and mean nothing elsewhere.
+                ItemKind::Goal(goal) if this.setup.faulty.is_empty() && correct.is_none() => {
+                    this.property(&item.name, goal).map(|goal| this.net.goals.push(goal))
+                }
+                ItemKind::Danger(unused) | ItemKind::Goal(unused) if correct.is_none() => {
+                    this.dry(|this| this.property(&item.name, unused)).map(drop)
+                }
+                _ => Ok(()),
+            })
+        })
+    }
+
+    fn property(&mut self, name: &Name, property: &'a syntax::Property) -> Checked<Property> {
+        let form = match &property.lasts {
+            Some(duration) => Form::Lasts(self.duration(duration)?),
+            None if property.finally => Form::Finally,
+            None => Form::Reached,
+        };
+        let stages = property.stages.iter().map(|stage| self.condition(stage)).collect::<Checked<_>>()?;
+        Ok(Property { name: name.text.clone(), form, stages })
+    }
+
+    fn inside<T>(&mut self, scope: Scope<'a>, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.scope, scope);
+        let result = work(self);
+        self.scope = outer;
+        result
+    }
+
+    /// Checks names and types in text whose result is not used. `None` if the values of constants got in the way.
+    fn dry<T>(&mut self, work: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<Option<T>> {
+        let outer = std::mem::replace(&mut self.dry, true);
+        let result = self.inside(self.scope.clone(), work);
+        self.dry = outer;
+        result.map(Some).or_else(|problem| if problem.of_value { Ok(None) } else { Err(problem) })
+    }
+
+    /// Works on a top-level definition, which sees no names of the place that uses it.
+    fn define_once<T>(&mut self, name: &'a Name, work: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<T> {
+        const DEEPEST: usize = 100;
+        if self.open.contains(&name.text.as_str()) {
+            return Err(name.span.problem(format!("`{}` is defined in terms of itself", name.text)));
+        } else if self.open.len() == DEEPEST {
+            return Err(name.span.problem(format!("definitions use one another more than {DEEPEST} deep")));
+        }
+        self.open.push(&name.text);
+        let result = self.inside(Scope { access: self.scope.access, ..Scope::default() }, work);
+        self.open.pop();
+        result
+    }
+
+    fn grow(&mut self, by: usize, span: Span) -> Checked<()> {
+        self.size = self.size.saturating_add(by);
+        if self.size > LARGEST_NET {
+            let problem = span.problem(format!("the net unrolls to more than {LARGEST_NET} parts"));
+            return Err(problem.help("use smaller ranges, or a counting place for many tokens"));
+        }
+        Ok(())
+    }
+}
+
+impl Typed {
+    fn new(expr: Expr, ty: &Type) -> Self {
+        Self { expr, ty: if matches!(ty, Type::Range(..)) { Type::Int } else { ty.clone() } }
+    }
+
+    fn constant(value: Value, ty: &Type) -> Self {
+        Self::new(Expr::Const(value), ty)
+    }
+
+    fn number(number: Number, ty: &Type) -> Self {
+        Self::constant(Value::Number(number), ty)
+    }
+}
+
+/// Whether two full names are the same but for spaces.
+pub fn same_name(a: &str, b: &str) -> bool {
+    a.chars().filter(|c| !c.is_whitespace()).eq(b.chars().filter(|c| !c.is_whitespace()))
+}

@@ -1,0 +1,133 @@
+//! The .apn language: from source text to a flat net.
+
+mod elaborate;
+mod overlay;
+mod parse;
+mod source;
+mod syntax;
+
+pub(crate) use elaborate::same_name;
+use source::{Checked, Source};
+use syntax::{Item, ItemKind, Name};
+
+use crate::base::{Error, Number, Result, suggestion};
+use crate::net::Net;
+
+/// A parsed net, from which a flat one is built for each choice of constants, variant and faults.
+#[derive(Debug, Clone)]
+pub struct Model {
+    source: Source,
+    file: syntax::File,
+}
+
+/// Which net to build from a model. The default is the correct net without faults.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Setup {
+    /// Nodes to cut out, such as `Lieutenant[0]`.
+    pub faulty: Vec<String>,
+    pub variant: Option<String>,
+    /// Constants to override, each with an expression.
+    pub constants: Vec<(String, String)>,
+    /// Conditions to add as dangers. Each is named by its text.
+    pub dangers: Vec<String>,
+    /// The dangers to keep; all if empty.
+    pub only: Vec<String>,
+    /// How often an injected message may arrive.
+    pub injections: Option<usize>,
+    pub horizon: Option<Number>,
+}
+
+impl Setup {
+    pub fn faulty<S: Into<String>>(nodes: impl IntoIterator<Item = S>) -> Self {
+        Self { faulty: nodes.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+
+    pub fn with_variant(&self, variant: Option<&str>) -> Self {
+        Self { variant: variant.map(Into::into), ..self.clone() }
+    }
+}
+
+impl Model {
+    /// `name` is what errors call the text, usually its path.
+    pub fn parse(name: &str, text: &str) -> Result<Self> {
+        let source = Source { name: name.into(), text: text.into() };
+        let file = parse::file(text).and_then(|file| overlay::reject_repeats(&file.items).map(|()| file));
+        Ok(Self { file: file.map_err(|problem| problem.locate(&[&source]))?, source })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.file.name.text
+    }
+
+    pub fn text(&self) -> &str {
+        &self.source.text
+    }
+
+    /// The name and description of each variant.
+    pub fn variants(&self) -> Vec<(&str, &str)> {
+        let described = self.file.items.iter().filter_map(|item| match &item.kind {
+            ItemKind::Variant { description, .. } => Some((item.name.text.as_str(), description.as_str())),
+            _ => None,
+        });
+        described.collect()
+    }
+
+    pub fn build(&self, setup: &Setup) -> Result<Net> {
+        let Some(variant) = &setup.variant else { return self.build_with(setup, &[], None) };
+        let changes = self.file.items.iter().find_map(|item| match &item.kind {
+            ItemKind::Variant { items, .. } if item.name.text == *variant => Some(items),
+            _ => None,
+        });
+        let changes = changes.ok_or_else(|| {
+            let names = self.variants().into_iter().map(|(name, _)| name);
+            Error::input(format!("the net has no variant `{variant}`")).help(suggestion(variant, names))
+        })?;
+        self.build_with(setup, changes, Some(&self.build_with(setup, &[], None)?))
+    }
+
+    fn build_with(&self, setup: &Setup, changes: &[Item], correct: Option<&Net>) -> Result<Net> {
+        let overrides = setup.constants.iter().map(|(name, text)| (format!("the value given for {name}"), text));
+        let added = setup.dangers.iter().map(|text| ("the added danger".to_owned(), text));
+        let given: Vec<Source> =
+            overrides.chain(added).map(|(name, text)| Source { name, text: text.clone() }).collect();
+        let sources: Vec<&Source> = std::iter::once(&self.source).chain(&given).collect();
+        self.reject_unknown_constants(setup)?;
+        let flat =
+            self.items(setup, changes).and_then(|items| elaborate::net(&self.file.name.text, &items, setup, correct));
+        let mut net = flat.map_err(|problem| problem.locate(&sources))??;
+        net.cut()?;
+        Ok(net)
+    }
+
+    fn reject_unknown_constants(&self, setup: &Setup) -> Result<()> {
+        let constants = self.file.items.iter().filter(|item| matches!(item.kind, ItemKind::Const(_)));
+        let known: Vec<&String> = constants.map(|item| &item.name.text).collect();
+        match setup.constants.iter().find(|(name, _)| !known.contains(&name)) {
+            Some((name, _)) => {
+                Err(Error::input(format!("the net has no constant `{name}`")).help(suggestion(name, known)))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The file's items with the setup's constants, then the variant, then the added dangers laid over them.
+    fn items(&self, setup: &Setup, changes: &[Item]) -> Checked<Vec<Item>> {
+        let mut items = self.file.items.clone();
+        let item = |name: &str, value: &syntax::Expr, kind| Item {
+            name: Name { text: name.into(), span: value.span },
+            family: Vec::new(),
+            kind,
+        };
+        for ((name, text), source) in setup.constants.iter().zip(1..) {
+            let value = parse::expression(text, source)?;
+            overlay::apply(&mut items, &[item(name, &value, ItemKind::Const(value.clone()))])?;
+        }
+        overlay::apply(&mut items, changes)?;
+        for (text, source) in setup.dangers.iter().zip(1 + setup.constants.len()..) {
+            let condition = parse::expression(text, source)?;
+            let property = syntax::Property { finally: false, lasts: None, stages: vec![condition.clone()] };
+            items.push(item(text.trim(), &condition, ItemKind::Danger(property)));
+        }
+        Ok(items)
+    }
+}

@@ -1,0 +1,53 @@
+//! Lays a variant over the syntax of the correct net.
+
+use super::source::Checked;
+use super::syntax::{Item, ItemKind};
+use crate::base::{Set, suggestion};
+
+pub fn apply(items: &mut Vec<Item>, changes: &[Item]) -> Checked<()> {
+    reject_repeats(changes.iter().filter(|change| !matches!(change.kind, ItemKind::Remove)))?;
+    for change in changes {
+        let position = items.iter().position(|item| change.key().is_some() && item.key() == change.key());
+        match (&change.kind, position) {
+            (ItemKind::Danger(_) | ItemKind::Goal(_), _) => {
+                let problem = change.name.span.problem("a variant cannot change a danger or a goal");
+                return Err(problem.help("they judge the variant, so declare them outside it"));
+            }
+            (ItemKind::Remove, Some(position)) => drop(items.remove(position)),
+            (ItemKind::Remove, None) => {
+                let problem = change.name.span.problem(format!("there is no `{}` here to remove", change.name.text));
+                return Err(problem.help(suggestion(&change.name.text, items.iter().filter_map(Item::value_name))));
+            }
+            (ItemKind::Node(member_changes), _) => {
+                let position = position.unwrap_or_else(|| {
+                    items.push(Item { kind: ItemKind::Node(Vec::new()), ..change.clone() });
+                    items.len() - 1
+                });
+                change_node(&mut items[position], change, member_changes)?;
+            }
+            (_, Some(position)) => items[position] = change.clone(),
+            (_, None) => items.push(change.clone()),
+        }
+    }
+    Ok(())
+}
+
+fn change_node(node: &mut Item, change: &Item, member_changes: &[Item]) -> Checked<()> {
+    let ItemKind::Node(members) = &mut node.kind else {
+        return Err(change.name.span.problem(format!("`{}` is not a node in the correct net", change.name.text)));
+    };
+    if !change.family.is_empty() {
+        node.family.clone_from(&change.family);
+    }
+    apply(members, member_changes)
+}
+
+pub fn reject_repeats<'a>(items: impl IntoIterator<Item = &'a Item>) -> Checked<()> {
+    let mut seen = Set::default();
+    match items.into_iter().find(|item| item.key().is_some_and(|key| !seen.insert(key))) {
+        Some(item) => {
+            Err(item.name.span.problem(format!("`{}` is declared twice", item.name.text)).help("rename one of them"))
+        }
+        None => Ok(()),
+    }
+}

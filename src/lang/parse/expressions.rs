@@ -1,0 +1,194 @@
+//! The grammar of expressions, types and ranges.
+
+use super::Parser;
+use super::lexer::Kind;
+use crate::base::{number, suggestion};
+use crate::lang::source::{Checked, Span};
+use crate::lang::syntax::{Binders, Expr, ExprKind, Loop, Name, Operator, Path, Quantifier, Range, Segment, Type};
+
+/// Every later stage recurses over the tree, so its depth is bounded here.
+const DEEPEST: usize = 500;
+
+const COMPARISON: u8 = 3;
+const UNARY: u8 = 6;
+
+const QUANTIFIERS: [(&str, Quantifier); 4] = [
+    ("exists", Quantifier::Exists),
+    ("forall", Quantifier::Forall),
+    ("count", Quantifier::Count),
+    ("sum", Quantifier::Sum),
+];
+
+fn operator(text: &str) -> Option<(Operator, u8)> {
+    Some(match text {
+        "=>" => (Operator::Implies, 0),
+        "||" => (Operator::Or, 1),
+        "&&" => (Operator::And, 2),
+        "==" => (Operator::Equal, COMPARISON),
+        "!=" => (Operator::Unequal, COMPARISON),
+        "<" => (Operator::Less, COMPARISON),
+        "<=" => (Operator::AtMost, COMPARISON),
+        ">" => (Operator::Greater, COMPARISON),
+        ">=" => (Operator::AtLeast, COMPARISON),
+        "+" => (Operator::Add, 4),
+        "-" => (Operator::Subtract, 4),
+        "*" => (Operator::Multiply, 5),
+        "/" => (Operator::Divide, 5),
+        "%" => (Operator::Remainder, 5),
+        _ => return None,
+    })
+}
+
+impl Parser<'_> {
+    pub(super) fn expr(&mut self) -> Checked<Expr> {
+        self.binary(0)
+    }
+
+    fn binary(&mut self, loosest: u8) -> Checked<Expr> {
+        let (start, outer) = (self.peek().span, self.depth);
+        self.descend()?;
+        let mut left = self.operand()?;
+        while let Some((op, level)) = operator(self.peek().text).filter(|(_, level)| *level >= loosest) {
+            self.descend()?;
+            self.advance();
+            let right = self.binary(level + u8::from(op != Operator::Implies))?;
+            if level == COMPARISON && operator(self.peek().text).is_some_and(|(_, next)| next == COMPARISON) {
+                return Err(self.peek().span.problem("comparisons do not chain").help("write `a < b && b < c`"));
+            }
+            left = self.node(start, ExprKind::Binary(op, left, right));
+        }
+        self.depth = outer;
+        Ok(left)
+    }
+
+    fn descend(&mut self) -> Checked<()> {
+        self.depth += 1;
+        if self.depth > DEEPEST {
+            let problem = self.peek().span.problem(format!("this expression is more than {DEEPEST} operators deep"));
+            return Err(problem.help("use `sum`, `exists` or `forall`, or split it into functions"));
+        }
+        Ok(())
+    }
+
+    fn node(&self, start: Span, kind: ExprKind) -> Expr {
+        Expr { span: self.since(start), kind: kind.into() }
+    }
+
+    fn operand(&mut self) -> Checked<Expr> {
+        let token = self.peek();
+        let kind = match (token.kind, token.text) {
+            (Kind::Number, text) => {
+                let value =
+                    number::parse(self.advance().text).ok_or_else(|| token.span.problem("this number is too long"))?;
+                if text.contains('.') { ExprKind::Real(value) } else { ExprKind::Int(value) }
+            }
+            (_, "true" | "false") => ExprKind::Bool(self.advance().text == "true"),
+            _ if self.eat("!") => ExprKind::Not(self.binary(UNARY)?),
+            _ if self.eat("-") => ExprKind::Negate(self.binary(UNARY)?),
+            _ if self.eat("(") => return self.expr().and_then(|inner| self.expect(")").map(|()| inner)),
+            _ if self.eat("if") => self.conditional()?,
+            (Kind::Name, _) | (_, "tokens") if self.ahead(1).text == "(" => self.call()?,
+            (Kind::Name, _) => ExprKind::Path(self.path()?),
+            _ => return Err(self.expected("an expression")),
+        };
+        Ok(self.node(token.span, kind))
+    }
+
+    fn conditional(&mut self) -> Checked<ExprKind> {
+        let branch = |parser: &mut Self| {
+            parser.expect("{")?;
+            parser.expr().and_then(|value| parser.expect("}").map(|()| value))
+        };
+        let (condition, then) = (self.expr()?, branch(self)?);
+        self.expect("else")?;
+        let otherwise = if self.peek().text == "if" { self.binary(UNARY)? } else { branch(self)? };
+        Ok(ExprKind::If(condition, then, otherwise))
+    }
+
+    fn call(&mut self) -> Checked<ExprKind> {
+        let callee = self.advance();
+        if self.ahead(2).text != "in" {
+            return Ok(ExprKind::Call(Name { text: callee.text.into(), span: callee.span }, self.arguments()?));
+        }
+        let Some(&(_, quantifier)) = QUANTIFIERS.iter().find(|(name, _)| *name == callee.text) else {
+            let problem = callee.span.problem(format!("`{}` is not a quantifier", callee.text));
+            return Err(problem.help(suggestion(callee.text, QUANTIFIERS.map(|(name, _)| name))));
+        };
+        self.advance();
+        let (binders, body) = (self.binders(":")?, self.expr()?);
+        self.expect(")")?;
+        Ok(ExprKind::Quantified(quantifier, binders, body))
+    }
+
+    pub(super) fn arguments(&mut self) -> Checked<Vec<Expr>> {
+        Ok(self.after("(", |parser| parser.list(")", Self::expr))?.unwrap_or_default())
+    }
+
+    pub(super) fn path(&mut self) -> Checked<Path> {
+        let (start, mut segments) = (self.peek().span, Vec::new());
+        while segments.is_empty() || self.eat(".") {
+            let (name, mut indices) = (self.name()?, Vec::new());
+            while self.eat("[") {
+                indices.extend(self.list("]", Self::expr)?);
+            }
+            segments.push(Segment { name, indices });
+        }
+        Ok(Path { span: self.since(start), segments })
+    }
+
+    pub(super) fn binders(&mut self, close: &str) -> Checked<Binders> {
+        let (mut loops, outer) = (Vec::new(), self.depth);
+        while loops.is_empty() || self.eat(",") {
+            loops.push(self.binder()?);
+        }
+        loops.extend(self.after("if", Self::expr)?.map(Loop::If));
+        self.depth = outer;
+        self.expect(close).map(|()| loops)
+    }
+
+    fn binder(&mut self) -> Checked<Loop> {
+        self.descend()?;
+        let name = self.name()?;
+        self.expect("in")?;
+        Ok(Loop::For(name, self.range("a range such as `0..N`, an enum or `healthy(Family)`")?))
+    }
+
+    pub(super) fn loops(&mut self) -> Checked<Vec<Loop>> {
+        let (mut loops, outer) = (Vec::new(), self.depth);
+        while matches!(self.peek().text, "for" | "if") {
+            self.descend()?;
+            loops.push(if self.advance().text == "for" { self.binder()? } else { Loop::If(self.expr()?) });
+        }
+        self.depth = outer;
+        Ok(loops)
+    }
+
+    fn range(&mut self, wanted: &str) -> Checked<Range> {
+        if self.eat("healthy") {
+            self.expect("(")?;
+            return self.name().and_then(|family| self.expect(")").map(|()| Range::Healthy(family)));
+        }
+        let low = self.expr()?;
+        let inclusive = self.eat("..=");
+        if inclusive || self.eat("..") {
+            return Ok(Range::Between { low, high: self.expr()?, inclusive });
+        }
+        low.as_name().cloned().map(Range::Enum).ok_or_else(|| low.span.problem(format!("expected {wanted}")))
+    }
+
+    /// A colon and a type.
+    pub(super) fn annotation(&mut self) -> Checked<Type> {
+        self.expect(":").and_then(|()| self.ty())
+    }
+
+    pub(super) fn ty(&mut self) -> Checked<Type> {
+        const WANTED: &str = "a type: `bool`, `int`, `real`, an enum or a range such as `0..N`";
+        Ok(match self.peek().text {
+            "healthy" => return Err(self.expected(WANTED)),
+            _ if self.eat("bool") => Type::Bool,
+            _ if self.eat("int") => Type::Int,
+            _ if self.eat("real") => Type::Real,
+            _ => Type::Range(self.range(WANTED)?),
+        })
+    }
+}

@@ -1,0 +1,205 @@
+//! The grammar of declarations.
+
+use super::Parser;
+use super::lexer::Kind;
+use crate::lang::source::Checked;
+use crate::lang::syntax::{Arc, ArcKind, Clause, Delay, File, Function, Item, ItemKind, Marked, Name, Place, Property};
+
+const MEMBERS: &[&str] = &["var", "place", "transition"];
+const ITEMS: &[&str] = &["const", "enum", "fn", "input", "assume", "node", "danger", "goal", "variant"];
+const OPTIONS: &[&str] = &["after", "marked", "injected", "capacity", "overwrite", "tokens"];
+const CLAUSES: &[&str] = &["take", "read", "unless", "absent", "clear", "put", "when", "set", "let", "choose"];
+
+#[derive(Clone, Copy)]
+struct Within {
+    node: bool,
+    variant: bool,
+}
+
+impl Parser<'_> {
+    pub(super) fn file(&mut self) -> Checked<File> {
+        self.expect("net").map_err(|problem| problem.help("a net starts with its name, as in `net my_protocol`"))?;
+        let (name, mut items) = (self.name()?, Vec::new());
+        while self.peek().kind != Kind::End {
+            if !self.eat(";") {
+                items.push(self.item(Within { node: false, variant: false })?);
+            }
+        }
+        Ok(File { name, items })
+    }
+
+    fn item(&mut self, within: Within) -> Checked<Item> {
+        let (start, first) = (self.peek().span, self.peek().text);
+        let prefixed = first == "stable" || (first == "input" && self.ahead(1).text == "place");
+        self.at += usize::from(prefixed);
+        let word = self.peek().text;
+        if first == "stable" && word != "var" {
+            return Err(self.expected("`var`"));
+        }
+        let allowed = match word {
+            "remove" => within.variant,
+            "variant" if within.variant => {
+                return Err(start.problem("a variant cannot hold another").help("is a `}` missing?"));
+            }
+            _ => MEMBERS.contains(&word) || (!within.node && ITEMS.contains(&word)),
+        };
+        if !allowed {
+            let (what, words) = if within.node { ("a member of the node", &[][..]) } else { ("a declaration", ITEMS) };
+            return Err(self.expected_word(what, &[MEMBERS, words, OPTIONS].concat()));
+        }
+        self.advance();
+        let name = if word == "assume" { Name { text: String::new(), span: start } } else { self.name()? };
+        let has_family = (MEMBERS.contains(&word) || word == "input" || word == "node") && self.eat("[");
+        let family = if has_family { self.binders("]")? } else { Vec::new() };
+        Ok(Item { name, family, kind: self.item_body(word, prefixed, within)? })
+    }
+
+    fn item_body(&mut self, word: &str, prefixed: bool, within: Within) -> Checked<ItemKind> {
+        Ok(match word {
+            "const" => ItemKind::Const(self.expect("=").and_then(|()| self.expr())?),
+            "enum" => ItemKind::Enum(self.expect("{").and_then(|()| self.list("}", Self::name))?),
+            "fn" => ItemKind::Function(self.function()?),
+            "input" => ItemKind::Input(self.annotation()?),
+            "assume" => ItemKind::Assume(self.expr()?),
+            "node" => ItemKind::Node(self.block(|parser| parser.item(Within { node: true, ..within }))?),
+            "var" => {
+                let ty = self.annotation()?;
+                self.expect("=").map_err(|problem| problem.help("a variable needs its initial value"))?;
+                ItemKind::Var { ty, initial: self.expr()?, stable: prefixed }
+            }
+            "place" => ItemKind::Place(self.place(prefixed)?.into()),
+            "transition" => {
+                let delay = self.after("after", Self::delay)?;
+                ItemKind::Transition { delay, clauses: self.block(Self::clause)?.concat() }
+            }
+            "danger" => ItemKind::Danger(self.danger()?),
+            "goal" => {
+                self.expect(":")?;
+                ItemKind::Goal(Property { finally: false, lasts: None, stages: vec![self.expr()?] })
+            }
+            "variant" => {
+                let description =
+                    if self.peek().kind == Kind::Text { unquote(self.advance().text) } else { String::new() };
+                ItemKind::Variant {
+                    description,
+                    items: self.block(|parser| parser.item(Within { variant: true, ..within }))?,
+                }
+            }
+            _ => ItemKind::Remove,
+        })
+    }
+
+    fn function(&mut self) -> Checked<Function> {
+        self.expect("(")?;
+        let parameters = self.list(")", |parser| Ok((parser.name()?, parser.annotation()?)))?;
+        self.expect("->")?;
+        let (result, body) = (self.ty()?, self.after("=", Self::expr)?);
+        let ensures = if body.is_none() { self.after("ensures", Self::expr)? } else { None };
+        Ok(Function { parameters, result, body, ensures })
+    }
+
+    fn place(&mut self, is_input: bool) -> Checked<Place> {
+        let fields = self.after("(", |parser| parser.list(")", |parser| Ok((parser.name()?, parser.annotation()?))))?;
+        let mut place = Place { is_input, fields: fields.unwrap_or_default(), ..Place::default() };
+        let mut seen = Vec::new();
+        while OPTIONS.contains(&self.peek().text) {
+            let option = self.advance();
+            if seen.contains(&option.text) {
+                return Err(option.span.problem(format!("this place already has `{}`", option.text)));
+            }
+            seen.push(option.text);
+            match option.text {
+                "after" => place.delay = Some(self.delay()?),
+                "marked" => {
+                    let (values, condition) = (self.arguments()?, self.after("if", Self::expr)?);
+                    place.marked = Some(Marked { span: option.span, values, condition });
+                }
+                "injected" => place.injected_when = Some(self.expect("when").and_then(|()| self.expr())?),
+                "capacity" => (place.capacity, place.fifo) = (Some(self.expr()?), self.eat("fifo")),
+                "overwrite" => place.overwrite = true,
+                _ => place.tokens = Some(self.expr()?),
+            }
+        }
+        Ok(place)
+    }
+
+    fn delay(&mut self) -> Checked<Delay> {
+        let (start, from) = (self.peek().span, self.at);
+        let low_open = self.eat("(");
+        if low_open || self.eat("[") {
+            let low = self.expr()?;
+            if self.eat(",") {
+                let high = if self.eat("inf") { None } else { Some(self.expr()?) };
+                let high_open = self.eat(")");
+                if !high_open && !self.eat("]") {
+                    return Err(self.expected("`]` or `)`"));
+                }
+                let eventually = self.eat("eventually");
+                return Ok(Delay { span: self.since(start), low, low_open, high, high_open, eventually });
+            } else if !low_open {
+                return Err(self.expected("`,`").help("an interval is written `[1, 5]`"));
+            }
+            // The parenthesis only opened an expression.
+            self.at = from;
+        }
+        let exact = self.expr()?;
+        Ok(Delay {
+            span: exact.span,
+            low: exact.clone(),
+            low_open: false,
+            high: Some(exact),
+            high_open: false,
+            eventually: false,
+        })
+    }
+
+    /// A clause with several arcs gives one for each.
+    fn clause(&mut self) -> Checked<Vec<Clause>> {
+        if !CLAUSES.contains(&self.peek().text) {
+            return Err(self.expected_word("a clause of the transition", CLAUSES));
+        }
+        let kind = match self.advance().text {
+            "when" => return Ok(vec![Clause::When(self.expr()?)]),
+            "set" => {
+                let target = self.path()?;
+                self.expect("=")?;
+                return Ok(vec![Clause::Set { target, value: self.expr()?, loops: self.loops()? }]);
+            }
+            "let" => return Ok(vec![Clause::Let(self.name()?, self.expect("=").and_then(|()| self.expr())?)]),
+            "choose" => {
+                return Ok(vec![Clause::Choose(self.name()?, self.annotation()?, self.after("where", Self::expr)?)]);
+            }
+            "take" => ArcKind::Take,
+            "read" => ArcKind::Read,
+            "unless" => ArcKind::Unless,
+            "absent" => ArcKind::Absent,
+            "clear" => ArcKind::Clear,
+            _ => ArcKind::Put,
+        };
+        let mut arcs = Vec::new();
+        while arcs.is_empty() || self.eat(",") {
+            let (place, values) = (self.path()?, self.arguments()?);
+            arcs.push(Clause::Arc(
+                kind,
+                Arc { place, values, weight: self.after("*", Self::expr)?, loops: self.loops()? },
+            ));
+        }
+        Ok(arcs)
+    }
+
+    fn danger(&mut self) -> Checked<Property> {
+        let finally = self.eat("finally");
+        let lasts = if finally { None } else { self.after("for", Self::expr)? };
+        self.expect(":")?;
+        let mut stages = vec![self.expr()?];
+        while !finally && lasts.is_none() && self.eat("then") {
+            stages.push(self.expr()?);
+        }
+        Ok(Property { finally, lasts, stages })
+    }
+}
+
+fn unquote(text: &str) -> String {
+    let mut characters = text[1..text.len() - 1].chars();
+    std::iter::from_fn(|| characters.next().and_then(|c| if c == '\\' { characters.next() } else { Some(c) })).collect()
+}

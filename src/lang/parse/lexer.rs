@@ -1,0 +1,95 @@
+//! Splits source text into tokens.
+
+use unicode_ident::{is_xid_continue, is_xid_start};
+
+use crate::lang::source::{Checked, Span};
+
+#[rustfmt::skip]
+const KEYWORDS: &[&str] = &[
+    "absent", "after", "assume", "bool", "capacity", "choose", "clear", "const", "danger", "else", "ensures", "enum",
+    "eventually", "false", "fifo", "finally", "fn", "for", "goal", "healthy", "if", "in", "inf", "injected", "input",
+    "int", "let", "marked", "net", "node", "overwrite", "place", "put", "read", "real", "remove", "set", "stable",
+    "take", "then", "tokens", "transition", "true", "unless", "var", "variant", "when", "where",
+];
+
+/// Longer symbols come first, so that the first match is the longest.
+#[rustfmt::skip]
+const SYMBOLS: &[&str] = &[
+    "..=", "..", "->", "=>", "==", "!=", "<=", ">=", "&&", "||",
+    "{", "}", "(", ")", "[", "]", ",", ":", ".", "=", "<", ">", "+", "-", "*", "/", "%", "!", ";",
+];
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Kind {
+    Name,
+    /// A keyword or a symbol.
+    Fixed,
+    Number,
+    Text,
+    End,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Token<'a> {
+    pub kind: Kind,
+    pub text: &'a str,
+    pub span: Span,
+}
+
+fn starts_name(first: char) -> bool {
+    first == '_' || is_xid_start(first)
+}
+
+pub fn tokens(text: &str, source: usize) -> Checked<Vec<Token<'_>>> {
+    let mut tokens = Vec::new();
+    let mut rest = text.trim_start_matches('\u{feff}').trim_start();
+    while let Some(first) = rest.chars().next() {
+        let start = text.len() - rest.len();
+        let span = |length: usize| Span { source, start, end: start + length };
+        let run = |from: usize, goes_on: fn(char) -> bool| {
+            rest[from..].find(|c| !goes_on(c)).map_or(rest.len(), |at| from + at)
+        };
+        let (kind, length) = if rest.starts_with("//") {
+            (None, run(0, |c| c != '\n' && c != '\r'))
+        } else if starts_name(first) {
+            let length = run(0, is_xid_continue);
+            (Some(if KEYWORDS.contains(&&rest[..length]) { Kind::Fixed } else { Kind::Name }), length)
+        } else if first.is_ascii_digit() {
+            let whole = run(0, |c| c.is_ascii_digit());
+            let has_fraction =
+                rest[whole..].strip_prefix('.').is_some_and(|after| after.starts_with(|c: char| c.is_ascii_digit()));
+            (Some(Kind::Number), if has_fraction { run(whole + 1, |c| c.is_ascii_digit()) } else { whole })
+        } else if first == '"' {
+            (Some(Kind::Text), quoted_length(rest).ok_or_else(|| span(1).problem("this text has no closing `\"`"))?)
+        } else if let Some(symbol) = SYMBOLS.iter().find(|symbol| rest.starts_with(**symbol)) {
+            (Some(Kind::Fixed), symbol.len())
+        } else {
+            return Err(stray(first, span(first.len_utf8())));
+        };
+        tokens.extend(kind.map(|kind| Token { kind, text: &rest[..length], span: span(length) }));
+        rest = rest[length..].trim_start();
+    }
+    let end = tokens.last().map_or(0, |last| last.span.end);
+    tokens.push(Token { kind: Kind::End, text: "", span: Span { source, start: end, end } });
+    Ok(tokens)
+}
+
+fn quoted_length(rest: &str) -> Option<usize> {
+    let mut escaped = false;
+    let closing = rest[1..].find(|c| {
+        let closes = c == '"' && !escaped;
+        escaped = c == '\\' && !escaped;
+        closes
+    });
+    Some(closing? + 2)
+}
+
+fn stray(character: char, span: Span) -> Box<crate::lang::source::Problem> {
+    let problem = span.problem(format!("unexpected character `{}`", character.escape_debug()));
+    match character {
+        '#' => problem.help("a comment starts with `//`"),
+        '&' | '|' => problem.help(format!("write `{character}{character}`")),
+        '“' | '”' | '„' | '\'' => problem.help("text goes between plain quotes, `\"`"),
+        _ => problem,
+    }
+}

@@ -1,0 +1,122 @@
+//! A recursive-descent parser: one function for each rule of the grammar.
+
+mod expressions;
+mod items;
+mod lexer;
+
+use lexer::{Kind, Token};
+
+use super::source::{Checked, Problem, Span};
+use super::syntax::{Expr, File, Name};
+use crate::base::suggestion;
+
+pub fn file(text: &str) -> Checked<File> {
+    Parser::new(text, 0)?.file()
+}
+
+/// A whole text that is one expression. `source` is the number that its spans get.
+pub fn expression(text: &str, source: usize) -> Checked<Expr> {
+    let mut parser = Parser::new(text, source)?;
+    let expr = parser.expr()?;
+    if parser.peek().kind == Kind::End { Ok(expr) } else { Err(parser.expected("an operator")) }
+}
+
+/// Whether the text can stand as a name.
+pub fn is_name(text: &str) -> bool {
+    matches!(lexer::tokens(text, 0).as_deref(), Ok([only, _]) if only.kind == Kind::Name && only.text == text)
+}
+
+struct Parser<'a> {
+    tokens: Vec<Token<'a>>,
+    at: usize,
+    depth: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn new(text: &'a str, source: usize) -> Checked<Self> {
+        Ok(Self { tokens: lexer::tokens(text, source)?, at: 0, depth: 0 })
+    }
+
+    fn peek(&self) -> Token<'a> {
+        self.ahead(0)
+    }
+
+    fn ahead(&self, distance: usize) -> Token<'a> {
+        self.tokens[(self.at + distance).min(self.tokens.len() - 1)]
+    }
+
+    fn advance(&mut self) -> Token<'a> {
+        self.at += 1;
+        self.tokens[self.at - 1]
+    }
+
+    /// From `start` to the last token read.
+    fn since(&self, start: Span) -> Span {
+        start.to(self.tokens[self.at - 1].span)
+    }
+
+    fn eat(&mut self, text: &str) -> bool {
+        let found = self.peek().text == text;
+        self.at += usize::from(found);
+        found
+    }
+
+    fn expect(&mut self, text: &str) -> Checked<()> {
+        if self.eat(text) { Ok(()) } else { Err(self.expected(&format!("`{text}`"))) }
+    }
+
+    /// What `rule` reads, if `word` comes first.
+    fn after<T>(&mut self, word: &str, rule: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<Option<T>> {
+        self.eat(word).then(|| rule(self)).transpose()
+    }
+
+    fn expected(&self, what: &str) -> Box<Problem> {
+        let token = self.peek();
+        let found = if token.kind == Kind::End { "the end of the text".into() } else { format!("`{}`", token.text) };
+        token.span.problem(format!("expected {what}, found {found}"))
+    }
+
+    fn expected_word(&self, what: &str, words: &[&str]) -> Box<Problem> {
+        match self.peek() {
+            Token { kind: Kind::End, .. } => self.expected("`}`"),
+            Token { text: "=", .. } => self.expected(what).help("a comparison is written `==`"),
+            Token { kind: Kind::Name, text, .. } => self.expected(what).help(suggestion(text, words)),
+            _ => self.expected(what).help(format!("it starts with `{}`", words.join("`, `"))),
+        }
+    }
+
+    fn name(&mut self) -> Checked<Name> {
+        let token = self.peek();
+        match token.kind {
+            Kind::Name => Ok(Name { text: self.advance().text.into(), span: token.span }),
+            Kind::Fixed if token.text.starts_with(char::is_alphabetic) => {
+                Err(self.expected("a name").help(format!("`{}` is a reserved word", token.text)))
+            }
+            _ => Err(self.expected("a name")),
+        }
+    }
+
+    /// Items separated by commas, up to and including `close`.
+    fn list<T>(&mut self, close: &str, mut rule: impl FnMut(&mut Self) -> Checked<T>) -> Checked<Vec<T>> {
+        let mut items = Vec::new();
+        while !self.eat(close) {
+            items.push(rule(self)?);
+            if !self.eat(",") && self.peek().text != close {
+                return Err(self.expected(&format!("`,` or `{close}`")));
+            }
+        }
+        Ok(items)
+    }
+
+    /// What `rule` reads again and again between braces.
+    fn block<T>(&mut self, mut rule: impl FnMut(&mut Self) -> Checked<T>) -> Checked<Vec<T>> {
+        self.expect("{")?;
+        let mut items = Vec::new();
+        while !self.eat("}") {
+            if !self.eat(";") {
+                items.push(rule(self)?);
+            }
+        }
+        Ok(items)
+    }
+}

@@ -1,0 +1,235 @@
+//! The tree of an .apn file, as it was written.
+
+use super::source::Span;
+use crate::base::Number;
+
+#[derive(Debug, Clone, Default)]
+pub struct Name {
+    pub text: String,
+    pub span: Span,
+}
+
+#[derive(Debug, Clone)]
+pub struct File {
+    pub name: Name,
+    pub items: Vec<Item>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Item {
+    /// Empty for an `assume`.
+    pub name: Name,
+    pub family: Binders,
+    pub kind: ItemKind,
+}
+
+#[derive(Debug, Clone)]
+pub enum ItemKind {
+    Const(Expr),
+    Enum(Vec<Name>),
+    Function(Function),
+    Input(Type),
+    Assume(Expr),
+    Node(Vec<Item>),
+    Var { ty: Type, initial: Expr, stable: bool },
+    Place(Box<Place>),
+    Transition { delay: Option<Delay>, clauses: Vec<Clause> },
+    Danger(Property),
+    Goal(Property),
+    Variant { description: String, items: Vec<Item> },
+    Remove,
+}
+
+/// Items may share a name only if their namespaces differ.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Namespace {
+    Values,
+    Dangers,
+    Goals,
+    Variants,
+}
+
+impl Item {
+    pub fn key(&self) -> Option<(Namespace, &str)> {
+        let namespace = match self.kind {
+            ItemKind::Assume(_) => return None,
+            ItemKind::Danger(_) => Namespace::Dangers,
+            ItemKind::Goal(_) => Namespace::Goals,
+            ItemKind::Variant { .. } => Namespace::Variants,
+            _ => Namespace::Values,
+        };
+        Some((namespace, &self.name.text))
+    }
+
+    pub fn value_name(&self) -> Option<&str> {
+        self.key().filter(|(namespace, _)| *namespace == Namespace::Values).map(|(_, name)| name)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Function {
+    pub parameters: Vec<(Name, Type)>,
+    pub result: Type,
+    pub body: Option<Expr>,
+    pub ensures: Option<Expr>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Place {
+    pub is_input: bool,
+    pub fields: Vec<(Name, Type)>,
+    pub delay: Option<Delay>,
+    pub marked: Option<Marked>,
+    pub injected_when: Option<Expr>,
+    pub capacity: Option<Expr>,
+    pub fifo: bool,
+    pub overwrite: bool,
+    pub tokens: Option<Expr>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Marked {
+    pub span: Span,
+    pub values: Vec<Expr>,
+    pub condition: Option<Expr>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Delay {
+    pub span: Span,
+    pub low: Expr,
+    pub low_open: bool,
+    pub high: Option<Expr>,
+    pub high_open: bool,
+    pub eventually: bool,
+}
+
+#[derive(Debug, Clone)]
+pub enum Clause {
+    Arc(ArcKind, Arc),
+    When(Expr),
+    Set { target: Path, value: Expr, loops: Vec<Loop> },
+    Let(Name, Expr),
+    Choose(Name, Type, Option<Expr>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum ArcKind {
+    Take,
+    Read,
+    Unless,
+    Absent,
+    Clear,
+    Put,
+}
+
+#[derive(Debug, Clone)]
+pub struct Arc {
+    pub place: Path,
+    pub values: Vec<Expr>,
+    pub weight: Option<Expr>,
+    pub loops: Vec<Loop>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Loop {
+    For(Name, Range),
+    If(Expr),
+}
+
+/// `i in 0..N, j in 0..N if i != j`, as the loops that it stands for. Empty where there is no family.
+pub type Binders = Vec<Loop>;
+
+#[derive(Debug, Clone)]
+pub enum Range {
+    Between { low: Expr, high: Expr, inclusive: bool },
+    Enum(Name),
+    Healthy(Name),
+}
+
+#[derive(Debug, Clone)]
+pub enum Type {
+    Bool,
+    Int,
+    Real,
+    Range(Range),
+}
+
+#[derive(Debug, Clone)]
+pub struct Property {
+    pub finally: bool,
+    pub lasts: Option<Expr>,
+    pub stages: Vec<Expr>,
+}
+
+/// `Node[i].place[j].field`, or any part of that.
+#[derive(Debug, Clone)]
+pub struct Path {
+    pub span: Span,
+    pub segments: Vec<Segment>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Segment {
+    pub name: Name,
+    pub indices: Vec<Expr>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Expr {
+    pub span: Span,
+    pub kind: Box<ExprKind>,
+}
+
+#[derive(Debug, Clone)]
+pub enum ExprKind {
+    Bool(bool),
+    Int(Number),
+    Real(Number),
+    Path(Path),
+    Call(Name, Vec<Expr>),
+    Not(Expr),
+    Negate(Expr),
+    Binary(Operator, Expr, Expr),
+    If(Expr, Expr, Expr),
+    Quantified(Quantifier, Binders, Expr),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Operator {
+    Implies,
+    Or,
+    And,
+    Equal,
+    Unequal,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Quantifier {
+    Exists,
+    Forall,
+    Count,
+    Sum,
+}
+
+impl Expr {
+    pub fn as_path(&self) -> Option<&Path> {
+        if let ExprKind::Path(path) = &*self.kind { Some(path) } else { None }
+    }
+
+    pub fn as_name(&self) -> Option<&Name> {
+        match &self.as_path()?.segments[..] {
+            [only] if only.indices.is_empty() => Some(&only.name),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,254 @@
+//! The flat net that every analysis reads, and what follows from its structure.
+
+mod cut;
+mod fault;
+mod interval;
+mod property;
+mod structure;
+
+use std::sync::Arc;
+
+pub use fault::{Arrival, Fault, Point};
+pub use interval::Interval;
+pub use property::{Form, Property};
+pub(crate) use structure::Structure;
+
+use crate::base::Number;
+use crate::expr::{Expr, NodeId, PlaceId, Signature, Type, VarId};
+
+pub type TransitionId = usize;
+
+/// The node that top-level places, variables and transitions belong to.
+pub const TOP: NodeId = 0;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Net {
+    pub name: String,
+    /// The constants as they stood for this net, with their values in the language's syntax.
+    pub constants: Vec<(String, String)>,
+    /// `TOP` comes first.
+    pub nodes: Vec<Node>,
+    pub inputs: Vec<Field>,
+    pub assumptions: Vec<Expr>,
+    pub functions: Vec<Function>,
+    pub variables: Vec<Variable>,
+    pub places: Vec<Place>,
+    pub transitions: Vec<Transition>,
+    pub dangers: Vec<Property>,
+    pub goals: Vec<Property>,
+    /// The last instant at which events happen.
+    pub horizon: Option<Number>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Node {
+    pub name: String,
+    pub faulty: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Field {
+    pub name: String,
+    pub ty: Type,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Function {
+    pub signature: Arc<Signature>,
+    pub ensures: Expr,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Variable {
+    pub name: String,
+    pub node: NodeId,
+    pub ty: Type,
+    pub initial: Expr,
+    pub stable: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Place {
+    pub name: String,
+    pub node: NodeId,
+    pub fields: Vec<Field>,
+    /// How long a token stays frozen. For a stimulus, the gap before each arrival.
+    pub delay: Option<Interval>,
+    pub kind: PlaceKind,
+    /// `Some` makes a message a channel.
+    pub capacity: Option<usize>,
+    pub fifo: bool,
+    pub overwrite: bool,
+    /// The fields of the token that it starts with.
+    pub marked: Option<Vec<Expr>>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum PlaceKind {
+    Plain,
+    /// Starts with this many tokens, which carry nothing.
+    Counter(u32),
+    Message {
+        sender: NodeId,
+    },
+    Injected(Injection),
+}
+
+/// How the tester may fill a place.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Injection {
+    /// The faulty node, or none for a stimulus.
+    pub sender: Option<NodeId>,
+    pub when: Expr,
+    /// The most arrivals in a run, if there is a limit.
+    pub times: Option<usize>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Transition {
+    pub name: String,
+    pub node: NodeId,
+    /// None for an immediate transition.
+    pub delay: Option<Interval>,
+    pub take: Vec<Weighted>,
+    pub read: Vec<Weighted>,
+    /// Each place has fewer released tokens than the weight.
+    pub unless: Vec<Weighted>,
+    pub absent: Vec<PlaceId>,
+    pub clear: Vec<PlaceId>,
+    pub guard: Expr,
+    pub effects: Vec<Effect>,
+}
+
+/// An arc's place and weight. A place appears at most once among the arcs of one kind.
+pub type Weighted = (PlaceId, u32);
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Effect {
+    /// Adds a local.
+    Let(Expr),
+    /// Adds a local, which the condition already sees.
+    Choose(Field, Expr),
+    Set(VarId, Expr),
+    Put(Weighted, Vec<Expr>),
+}
+
+impl Net {
+    pub fn named(name: impl Into<String>) -> Self {
+        Self { name: name.into(), nodes: vec![Node::default()], ..Self::default() }
+    }
+
+    pub fn faulty(&self) -> Vec<String> {
+        self.nodes.iter().filter(|node| node.faulty).map(|node| node.name.clone()).collect()
+    }
+
+    pub fn healthy(&self) -> Vec<String> {
+        self.nodes[TOP + 1..].iter().filter(|node| !node.faulty).map(|node| node.name.clone()).collect()
+    }
+
+    pub fn injected(&self) -> impl Iterator<Item = (PlaceId, &Injection)> {
+        self.places.iter().enumerate().filter_map(|(id, place)| Some((id, place.injection()?)))
+    }
+
+    /// A member's name without its node's.
+    pub fn local_name<'a>(&self, node: NodeId, name: &'a str) -> &'a str {
+        let rest = name.strip_prefix(&self.nodes[node].name).filter(|_| node != TOP);
+        rest.and_then(|rest| rest.strip_prefix('.')).unwrap_or(name)
+    }
+}
+
+impl Place {
+    pub fn new(name: impl Into<String>, node: NodeId, kind: PlaceKind) -> Self {
+        let (name, fields) = (name.into(), Vec::new());
+        Self { name, node, fields, delay: None, kind, capacity: None, fifo: false, overwrite: false, marked: None }
+    }
+
+    pub fn room(&self) -> usize {
+        self.capacity.unwrap_or(1)
+    }
+
+    pub fn is_counter(&self) -> bool {
+        matches!(self.kind, PlaceKind::Counter(_))
+    }
+
+    /// Whether this is a message that may be sent only once in a run.
+    pub fn is_single_message(&self) -> bool {
+        matches!(self.kind, PlaceKind::Message { .. }) && self.capacity.is_none()
+    }
+
+    pub fn injection(&self) -> Option<&Injection> {
+        if let PlaceKind::Injected(injection) = &self.kind { Some(injection) } else { None }
+    }
+
+    /// Whether an arrival waits until there is room. One that has a deadline cannot.
+    pub fn arrival_waits(&self) -> bool {
+        !self.overwrite && self.delay.as_ref().is_none_or(|gap| gap.high.is_none())
+    }
+
+    pub fn overflow(&self) -> String {
+        format!("a token is put on `{}`, which is full", self.name)
+    }
+
+    pub fn resent(&self) -> String {
+        format!("the message `{}` is sent a second time; give it a `capacity` to make it a channel", self.name)
+    }
+}
+
+impl Transition {
+    pub fn new(name: impl Into<String>, node: NodeId, delay: Option<Interval>) -> Self {
+        let (take, read, unless, absent, clear, effects) = Default::default();
+        Self { name: name.into(), node, delay, take, read, unless, absent, clear, guard: Expr::TRUE, effects }
+    }
+
+    /// The arcs whose places need released tokens.
+    pub fn needs(&self) -> impl Iterator<Item = Weighted> + Clone {
+        self.take.iter().chain(&self.read).copied()
+    }
+
+    /// The places that decide whether the arcs allow it.
+    pub fn tested(&self) -> impl Iterator<Item = PlaceId> {
+        self.needs().chain(self.unless.iter().copied()).map(|(place, _)| place).chain(self.absent.iter().copied())
+    }
+
+    /// The places that it removes tokens from.
+    pub fn emptied(&self) -> impl Iterator<Item = PlaceId> {
+        self.take.iter().map(|(place, _)| *place).chain(self.clear.iter().copied())
+    }
+
+    pub fn puts(&self) -> impl Iterator<Item = Weighted> {
+        self.effects.iter().filter_map(|effect| if let Effect::Put(arc, _) = effect { Some(*arc) } else { None })
+    }
+
+    pub fn sets(&self) -> impl Iterator<Item = (VarId, &Expr)> {
+        self.effects
+            .iter()
+            .filter_map(|effect| if let Effect::Set(var, value) = effect { Some((*var, value)) } else { None })
+    }
+
+    /// Every part of the guard and the effects.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        let of_effects = self.effects.iter().flat_map(|effect| match effect {
+            Effect::Let(expr) | Effect::Choose(_, expr) | Effect::Set(_, expr) => std::slice::from_ref(expr),
+            Effect::Put(_, fields) => fields,
+        });
+        std::iter::once(&self.guard).chain(of_effects).flat_map(Expr::walk)
+    }
+
+    pub fn unsatisfiable(&self, choice: &Field) -> String {
+        format!("no value satisfies `choose {}` in `{}`", choice.name, self.name)
+    }
+}
+
+impl Function {
+    pub fn unsatisfiable(&self) -> String {
+        format!("no result satisfies the `ensures` of `{}`", self.signature.name)
+    }
+}
+
+/// Adds an arc, or its weight to the one that is there.
+pub(crate) fn add_arc(arcs: &mut Vec<Weighted>, (place, weight): Weighted, combine: fn(u32, u32) -> u32) {
+    match arcs.iter_mut().find(|(other, _)| *other == place) {
+        Some((_, present)) => *present = combine(*present, weight),
+        None => arcs.push((place, weight)),
+    }
+}

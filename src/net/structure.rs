@@ -1,0 +1,137 @@
+//! What can be read off a net without running it: who depends on what, its regions, and whether it has to end.
+
+use itertools::Itertools;
+use petgraph::unionfind::UnionFind;
+
+use super::{Net, PlaceKind, TOP, Transition, TransitionId};
+use crate::base::Number;
+use crate::expr::{Expr, Op, Type, VarId};
+
+pub struct Structure {
+    /// For each place, the transitions that put on it.
+    pub producers: Vec<Vec<TransitionId>>,
+    /// For each place, the transitions that take or read it.
+    pub consumers: Vec<Vec<TransitionId>>,
+    /// For each place, the transitions whose being enabled depends on it.
+    pub place_watchers: Vec<Vec<TransitionId>>,
+    /// For each variable, the transitions whose guard reads it.
+    pub variable_watchers: Vec<Vec<TransitionId>>,
+}
+
+impl Structure {
+    pub fn of(net: &Net) -> Self {
+        let per_place = vec![Vec::new(); net.places.len()];
+        let (mut producers, mut consumers, mut place_watchers) = (per_place.clone(), per_place.clone(), per_place);
+        let mut variable_watchers = vec![Vec::new(); net.variables.len()];
+        for (id, transition) in net.transitions.iter().enumerate() {
+            transition.puts().map(|arc| arc.0).unique().for_each(|place| producers[place].push(id));
+            transition.needs().map(|arc| arc.0).unique().for_each(|place| consumers[place].push(id));
+            let watched = transition.tested().chain(transition.guard.walk().filter_map(Expr::place));
+            watched.unique().for_each(|place| place_watchers[place].push(id));
+            let read =
+                transition.guard.walk().filter_map(|part| if let Expr::Var(var) = part { Some(*var) } else { None });
+            read.unique().for_each(|var| variable_watchers[var].push(id));
+        }
+        Self { producers, consumers, place_watchers, variable_watchers }
+    }
+}
+
+impl Net {
+    /// For each node its region, numbered from 0. Nodes share one if their order in time can be observed other than
+    /// through single messages. Nodes with nothing in them join region 0.
+    pub fn regions(&self) -> Vec<usize> {
+        let mut joined = UnionFind::new(self.nodes.len());
+        let mut join = |nodes: Vec<usize>| nodes.iter().tuple_windows().for_each(|(a, b)| _ = joined.union(*a, *b));
+        for transition in self.transitions.iter().filter(|transition| self.shares(transition)) {
+            join(vec![TOP, transition.node]);
+        }
+        for place in &self.places {
+            match &place.kind {
+                PlaceKind::Message { sender } if place.capacity.is_some() => join(vec![place.node, *sender]),
+                PlaceKind::Injected(injection) => {
+                    join(injection.when.walk().flat_map(|part| self.owners(part)).chain([place.node]).collect());
+                }
+                _ => {}
+            }
+        }
+        for danger in self.dangers.iter().filter(|danger| !danger.is_settled(self)) {
+            join(danger.nodes(self));
+        }
+        let owners = self.places.iter().map(|place| place.node).chain(self.transitions.iter().map(|t| t.node));
+        let roots = owners.sorted().dedup().map(|node| joined.find(node)).unique().collect_vec();
+        (0..self.nodes.len())
+            .map(|node| roots.iter().position(|&root| root == joined.find(node)).unwrap_or(0))
+            .collect()
+    }
+
+    /// Whether the structure alone shows that no run is endless.
+    pub fn surely_ends(&self) -> bool {
+        if self.injected().any(|(_, injection)| injection.times.is_none()) {
+            return false;
+        }
+        let structure = Structure::of(self);
+        let counters = self.rising_counters();
+        // Doing either of these too often is an error, which ends the run.
+        let mut finite: Vec<bool> = (self.transitions.iter())
+            .map(|transition| {
+                transition.puts().any(|(place, _)| self.places[place].is_single_message())
+                    || transition.sets().any(|(var, _)| counters[var])
+            })
+            .collect();
+        let runs_dry = |transition: &Transition, finite: &[bool]| {
+            let supplied_finitely = |place: usize| structure.producers[place].iter().all(|&producer| finite[producer]);
+            transition.take.iter().any(|&(place, _)| supplied_finitely(place))
+        };
+        let mut pending: Vec<TransitionId> = (0..finite.len()).collect();
+        while let Some(id) = pending.pop() {
+            if !finite[id] && runs_dry(&self.transitions[id], &finite) {
+                finite[id] = true;
+                pending.extend(self.transitions[id].puts().flat_map(|(place, _)| &structure.consumers[place]));
+            }
+        }
+        finite.iter().all(|&finite| finite)
+    }
+
+    /// The injected messages whose receiver may take a further copy, judging by its arcs and what its guard reads.
+    pub fn takes_repeats(&self) -> Vec<&str> {
+        let (structure, permanent) = (Structure::of(self), self.permanent_places());
+        let is_refilled =
+            |place: usize| !structure.producers[place].is_empty() && !self.places[place].is_single_message();
+        let repeats = |transition: &Transition, message: usize| {
+            let locks_itself = |(place, _)| permanent[place] && transition.tested().contains(&place);
+            transition.take.iter().any(|&(place, _)| place == message)
+                && transition
+                    .take
+                    .iter()
+                    .all(|&(place, _)| self.places[place].injection().is_some() || is_refilled(place))
+                && !transition.puts().any(locks_itself)
+                && !transition.sets().any(|(var, _)| transition.guard.walk().contains(&Expr::Var(var)))
+        };
+        let bounded = self.injected().filter(|(_, injection)| injection.times.is_some()).map(|(place, _)| place);
+        let open =
+            bounded.filter(|&place| structure.consumers[place].iter().any(|&id| repeats(&self.transitions[id], place)));
+        open.map(|place| self.places[place].name.as_str()).collect()
+    }
+
+    /// For each variable, whether it has a range and every assignment adds a positive constant to it.
+    fn rising_counters(&self) -> Vec<bool> {
+        let mut rising: Vec<bool> = self.variables.iter().map(|var| matches!(var.ty, Type::Range(..))).collect();
+        for (var, value) in self.transitions.iter().flat_map(Transition::sets) {
+            rising[var] &=
+                increment(var, value).and_then(Expr::constant).is_some_and(|step| step.number() > Number::ZERO);
+        }
+        rising
+    }
+}
+
+/// What an assignment of `value` adds to the variable, if that is its form.
+fn increment(var: VarId, value: &Expr) -> Option<&Expr> {
+    match value {
+        Expr::Within(inner, ..) => increment(var, inner),
+        Expr::Binary(Op::Add, operands) => match &**operands {
+            [Expr::Var(same), step] | [step, Expr::Var(same)] if *same == var => Some(step),
+            _ => None,
+        },
+        _ => None,
+    }
+}

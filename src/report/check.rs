@@ -1,0 +1,160 @@
+//! The verdicts of `check`.
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::text::{counted, listed, table, with_faulty};
+use super::{Report, run};
+use crate::base::number;
+use crate::formats::exact;
+use crate::net::Net;
+use crate::verify::{Checked, Verdict};
+
+/// The verdict over all the sets that were checked.
+pub fn verdict(sets: &[(Net, Checked)]) -> Verdict {
+    sets.iter().map(|(_, checked)| checked.verdict()).max().unwrap_or(Verdict::Inconclusive)
+}
+
+/// `sets` holds the net under each faulty set that was checked.
+pub fn report(sets: &[(Net, Checked)], variant: Option<&str>, goals: &Checked) -> Report {
+    let mut paragraphs = Vec::new();
+    if let [(net, checked)] = sets {
+        paragraphs.extend(details(net, checked, variant));
+    } else {
+        paragraphs.push(overview(sets));
+        let first_bad =
+            sets.iter().find(|(_, checked)| checked.verdict() == verdict(sets) && checked.verdict() != Verdict::Safe);
+        match first_bad {
+            Some((net, checked)) => paragraphs.extend(details(net, checked, variant)),
+            None => paragraphs.push(format!(
+                "safe: {} under all {}\n{}",
+                title(&sets[0].0, variant),
+                counted(sets.len(), "faulty set"),
+                bounds(sets.iter().map(|(net, _)| net))
+            )),
+        }
+    }
+    let never_fire = never_fire(sets);
+    let notes = [
+        ("goals reached", listed(goals.reached().map(|(name, _)| name))),
+        ("GOALS NOT REACHED, even without faults", listed(goals.unreachable())),
+        ("goals left open", listed(goals.open())),
+        ("never fires", listed(&never_fire)),
+    ];
+    paragraphs.push(
+        notes
+            .iter()
+            .filter(|(_, names)| !names.is_empty())
+            .map(|(label, names)| format!("{label}: {names}\n"))
+            .collect(),
+    );
+    let dangers =
+        sets.iter().flat_map(|(_, checked)| checked.reached()).map(|(name, _)| name).sorted().dedup().collect_vec();
+    let mut json = json!({
+        "verdict": verdict(sets),
+        "dangers": dangers,
+        "reason": sets.iter().map(|(_, checked)| checked).chain([goals]).find_map(|checked| checked.stopped.as_ref()).map(ToString::to_string),
+        "reached_goals": goals.reached().map(|(name, _)| name).collect_vec(),
+        "unreached_goals": goals.unreachable().collect_vec(),
+        "open_goals": goals.open().collect_vec(),
+        "never_fire": never_fire,
+    });
+    json["sets"] = sets.iter().map(|(net, checked)| set_json(net, checked)).collect();
+    Report { text: paragraphs.iter().filter(|paragraph| !paragraph.is_empty()).join("\n"), json }
+}
+
+/// The transitions that fire under none of the sets.
+fn never_fire(sets: &[(Net, Checked)]) -> Vec<&String> {
+    let is_idle = |name: &&String| {
+        sets.iter()
+            .all(|(net, checked)| checked.never_fire.contains(name) || net.transitions.iter().all(|t| t.name != **name))
+    };
+    sets.iter()
+        .take(1)
+        .flat_map(|(_, checked)| &checked.never_fire)
+        .filter(|name| sets.len() == 1 || is_idle(name))
+        .collect()
+}
+
+fn title(net: &Net, variant: Option<&str>) -> String {
+    variant.map_or_else(|| net.name.clone(), |variant| format!("{} (variant {variant})", net.name))
+}
+
+fn overview(sets: &[(Net, Checked)]) -> String {
+    let rows = sets.iter().map(|(net, checked)| {
+        let outcome = match checked.verdict() {
+            Verdict::Safe => "safe".into(),
+            Verdict::Inconclusive => "inconclusive".into(),
+            Verdict::Dangerous => format!("DANGEROUS: {}", listed(checked.reached().map(|(name, _)| name))),
+        };
+        vec![if net.faulty().is_empty() { "none".into() } else { net.faulty().join(", ") }, outcome]
+    });
+    table(&std::iter::once(vec!["faulty".into(), "verdict".into()]).chain(rows).collect_vec(), |_| false)
+}
+
+fn details(net: &Net, checked: &Checked, variant: Option<&str>) -> Vec<String> {
+    let faults = if net.nodes.len() > 1 { format!(" {}", with_faulty(&net.faulty())) } else { String::new() };
+    let (subject, proved) = (title(net, variant) + &faults, listed(checked.unreachable()));
+    let mut paragraphs = Vec::new();
+    for (danger, witness) in checked.reached() {
+        paragraphs.push(format!("dangerous: {subject} can reach {danger}\n\n{}", run::text(witness)));
+    }
+    if checked.verdict() == Verdict::Safe {
+        paragraphs.push(format!(
+            "safe: {subject} never reaches {}\n{}",
+            proved.replace(" and ", " or "),
+            bounds([net])
+        ));
+    } else if !proved.is_empty() {
+        paragraphs.push(format!("not reachable: {proved}\n"));
+    }
+    if let Some(stop) = &checked.stopped {
+        let known =
+            format!("  still open after {}: {}\n", counted(checked.states, "state class"), listed(checked.open()));
+        paragraphs.push(format!("inconclusive: {stop}\n{}", if checked.open().next().is_some() { &known } else { "" }));
+    }
+    paragraphs
+}
+
+/// What a proof rests on.
+fn bounds<'a>(nets: impl IntoIterator<Item = &'a Net> + Clone) -> String {
+    let mut lines = Vec::new();
+    for net in nets.clone().into_iter().take(1) {
+        lines.extend(
+            (!net.constants.is_empty()).then(|| {
+                format!("for {}", listed(net.constants.iter().map(|(name, value)| format!("{name} = {value}"))))
+            }),
+        );
+        lines.extend(net.horizon.as_ref().map(|horizon| format!("up to time {}", number::show(horizon))));
+    }
+    if let Some(times) = nets.clone().into_iter().filter_map(most_arrivals).max() {
+        lines.push(format!(
+            "if each injected message comes at most {}",
+            if times == 1 { "once".into() } else { format!("{times} times") }
+        ));
+        let receivers = listed(nets.into_iter().flat_map(Net::takes_repeats).unique());
+        lines.extend(
+            (!receivers.is_empty())
+                .then(|| format!("one more copy could be taken on {receivers}: try --injections {}", times + 1)),
+        );
+    }
+    lines.iter().map(|line| format!("  {line}\n")).collect()
+}
+
+fn most_arrivals(net: &Net) -> Option<usize> {
+    net.injected().filter_map(|(_, injection)| injection.times).max()
+}
+
+fn set_json(net: &Net, checked: &Checked) -> Value {
+    json!({
+        "faulty": net.faulty(),
+        "verdict": checked.verdict(),
+        "dangers": checked.reached().map(|(name, _)| name).collect_vec(),
+        "unreachable": checked.unreachable().collect_vec(),
+        "open": checked.open().collect_vec(),
+        "injections": most_arrivals(net),
+        "takes_repeats": net.takes_repeats(),
+        "horizon": net.horizon.as_ref().map(exact),
+        "runs": checked.reached().map(|(name, witness)| (name.to_owned(), run::json(witness))).collect::<serde_json::Map<_, _>>(),
+    })
+}

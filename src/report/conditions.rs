@@ -1,0 +1,40 @@
+//! Danger conditions.
+
+use itertools::Itertools;
+use serde_json::json;
+
+use super::Report;
+use super::text::{counted, listed};
+use crate::inject::{Case, Conditions};
+
+pub fn report(conditions: &Conditions) -> Report {
+    let dangers = conditions.cases();
+    let paragraphs = dangers.iter().map(|(name, cases)| match &cases[..] {
+        [] => format!("{name}: not reachable\n"),
+        [only] => {
+            format!("{name} is reachable when\n{}", lines(only).iter().map(|line| format!("    {line}\n")).format(""))
+        }
+        _ => {
+            let numbered =
+                cases.iter().zip(1..).map(|(case, number)| format!("{number:>3}. {}\n", lines(case).join("\n     ")));
+            format!("{name} is reachable in {}\n{}", counted(cases.len(), "case"), numbered.format("\n"))
+        }
+    });
+    let text = paragraphs.collect_vec().join("\n");
+    let listed = dangers.iter().map(|(name, cases)| json!({"danger": name, "cases": cases}));
+    Report { text, json: json!({"conditions": listed.collect_vec(), "smtlib": conditions.smtlib()}) }
+}
+
+fn lines(case: &Case) -> Vec<String> {
+    let comes = case.arrives.iter().map(|window| format!("{} comes in {}", window.message, window.window));
+    let may = case.may_arrive.iter().map(|window| format!("{} comes in {} or never", window.message, window.window));
+    let mut lines = comes
+        .chain(may)
+        .chain(case.never.iter().map(|name| format!("{name} never comes")))
+        .chain(case.order.clone())
+        .collect_vec();
+    lines.extend((!case.for_some.is_empty()).then(|| format!("for some {}:", listed(&case.for_some))));
+    let lead = |at: usize| if case.data.len() == 1 { "" } else { ["either ", "or     "][at.min(1)] };
+    lines.extend(case.data.iter().enumerate().map(|(at, data)| format!("{}{data}", lead(at))));
+    if lines.is_empty() { vec!["anything is injected, or nothing".into()] } else { lines }
+}

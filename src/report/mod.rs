@@ -1,0 +1,19 @@
+//! Results as text for people, and as JSON and CSV for programs.
+
+pub mod campaign;
+pub mod check;
+pub mod conditions;
+pub mod results;
+pub mod run;
+pub mod score;
+pub mod size;
+mod text;
+
+pub use text::{counted, grouped};
+
+/// A result in both of its forms.
+#[derive(Debug, Clone)]
+pub struct Report {
+    pub text: String,
+    pub json: serde_json::Value,
+}

@@ -1,0 +1,54 @@
+//! Tables, lists and numbers in plain text.
+
+use std::fmt::Display;
+
+use itertools::Itertools;
+use unicode_width::UnicodeWidthStr;
+
+/// Indented columns. Those named in `right` are aligned to the right.
+pub fn table(rows: &[Vec<String>], right: impl Fn(usize) -> bool) -> String {
+    let width =
+        |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max().unwrap_or(0);
+    let widths = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect_vec();
+    let line = |row: &Vec<String>| {
+        let cells = row.iter().enumerate().filter(|(column, _)| widths[*column] > 0).map(|(column, cell)| {
+            let padding = " ".repeat(widths[column] - cell.width());
+            if right(column) { format!("  {padding}{cell}") } else { format!("  {cell}{padding}") }
+        });
+        cells.collect::<String>().trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
+}
+
+/// `6,614,784`
+pub fn grouped(number: impl Display) -> String {
+    number.to_string().as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",")
+}
+
+/// `1 fault`, `2 faults`, `3 path classes`, `3 strategies`.
+pub fn counted(count: impl Display, noun: &str) -> String {
+    match (grouped(count), noun.strip_suffix('y')) {
+        (one, _) if one == "1" => format!("1 {noun}"),
+        (many, Some(stem)) => format!("{many} {stem}ies"),
+        (many, None) => format!("{many} {noun}{}", if noun.ends_with('s') { "es" } else { "s" }),
+    }
+}
+
+/// `a, b and c`, cut short if it is long.
+pub fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
+    const MOST: usize = 12;
+    let mut items = items.into_iter().map(|item| item.to_string()).collect_vec();
+    if items.len() > MOST {
+        let more = items.drain(MOST - 1..).count();
+        items.push(format!("{more} more"));
+    }
+    match &items[..] {
+        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// `with A and B faulty`
+pub fn with_faulty(nodes: &[String]) -> String {
+    if nodes.is_empty() { "with no faulty node".into() } else { format!("with {} faulty", listed(nodes)) }
+}

@@ -1,0 +1,115 @@
+//! The value of an expression in a marking.
+
+use super::{Marking, Refusal};
+use crate::base::Number;
+use crate::expr::{Expr, PlaceId, Value};
+
+/// `None` is unknown: the field of an empty place.
+type Outcome = Result<Option<Value>, Refusal>;
+
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    marking: &'a Marking<'a>,
+    /// The fields of the tokens that a transition takes or reads. Others are those of the place's oldest token.
+    pub tokens: &'a [(PlaceId, Vec<Value>)],
+    pub locals: &'a [Value],
+    pub parameters: &'a [Value],
+    in_ensures: bool,
+}
+
+impl<'a> Scope<'a> {
+    pub fn of(marking: &'a Marking<'a>) -> Self {
+        Self { marking, tokens: &[], locals: &[], parameters: &[], in_ensures: false }
+    }
+
+    pub fn with(self, tokens: &'a [(PlaceId, Vec<Value>)], locals: &'a [Value], parameters: &'a [Value]) -> Self {
+        Self { tokens, locals, parameters, ..self }
+    }
+
+    pub fn holds(&self, condition: &Expr) -> Result<bool, Refusal> {
+        Ok(self.evaluate(condition)?.is_some_and(|value| value.is_true()))
+    }
+
+    pub fn value(&self, expr: &Expr) -> Result<Value, Refusal> {
+        self.evaluate(expr)?.ok_or_else(|| Refusal::Illegal("a value is unknown".into()))
+    }
+
+    fn evaluate(&self, expr: &Expr) -> Outcome {
+        let marking = self.marking;
+        Ok(match expr {
+            Expr::Const(value) => Some(value.clone()),
+            Expr::Input(input) => Some(marking.world.inputs[*input].clone()),
+            Expr::Var(var) => Some(marking.variables[*var].clone()),
+            Expr::Local(local) => Some(self.locals[*local].clone()),
+            Expr::Parameter(parameter) => Some(self.parameters[*parameter].clone()),
+            Expr::Field(place, position) => {
+                let bound = self.tokens.iter().find(|(bound, _)| bound == place).map(|(_, fields)| fields);
+                bound
+                    .or(marking.tokens[*place].first().map(|token| &token.fields))
+                    .map(|fields| fields[*position].clone())
+            }
+            Expr::Marked(place) => Some(Value::Bool(marking.count(*place) > 0)),
+            Expr::Tokens(place) => Some(Value::Number(marking.count(*place).into())),
+            Expr::Deadlock => Some(Value::Bool(marking.is_deadlocked())),
+            Expr::Not(inner) => self.evaluate(inner)?.map(|value| Value::Bool(!value.is_true())),
+            Expr::All(parts) => self.junction(parts, false)?,
+            Expr::Any(parts) => self.junction(parts, true)?,
+            Expr::Count(parts) => {
+                let truths = parts.iter().map(|part| self.holds(part).map(u32::from));
+                Some(Value::Number(truths.sum::<Result<u32, _>>()?.into()))
+            }
+            Expr::Sum(parts) => self
+                .each(parts)?
+                .map(|values| Value::Number(values.iter().fold(Number::ZERO, |sum, v| sum + v.number()))),
+            Expr::Binary(op, operands) => {
+                let Some(values) = self.each(&operands[..])? else { return Ok(None) };
+                Some(op.apply(&values[0], &values[1]).ok_or_else(|| Refusal::Error("division by zero".into()))?)
+            }
+            Expr::If(parts) => match self.evaluate(&parts[0])? {
+                Some(condition) => self.evaluate(&parts[if condition.is_true() { 1 } else { 2 }])?,
+                None => None,
+            },
+            Expr::Apply(function, arguments) => {
+                self.each(arguments)?.map(|values| self.apply(*function, values)).transpose()?
+            }
+            Expr::Call(arguments, body) => match self.each(arguments)? {
+                Some(values) => Scope { parameters: &values, ..*self }.evaluate(body)?,
+                None => None,
+            },
+            Expr::Within(inner, ty, message) => match self.evaluate(inner)? {
+                Some(value) if !ty.holds(&value) => return Err(Refusal::Error(message.to_string())),
+                value => value,
+            },
+            Expr::Fail(message, _) => return Err(Refusal::Error(message.to_string())),
+        })
+    }
+
+    fn each(&self, parts: &[Expr]) -> Result<Option<Vec<Value>>, Refusal> {
+        let values: Vec<Option<Value>> = parts.iter().map(|part| self.evaluate(part)).collect::<Result<_, _>>()?;
+        Ok(values.into_iter().collect())
+    }
+
+    fn junction(&self, parts: &[Expr], decisive: bool) -> Outcome {
+        let mut result = Some(Value::Bool(!decisive));
+        for part in parts {
+            match self.evaluate(part)? {
+                Some(value) if value.is_true() == decisive => return Ok(Some(value)),
+                Some(_) => {}
+                None => result = None,
+            }
+        }
+        Ok(result)
+    }
+
+    fn apply(&self, function: usize, arguments: Vec<Value>) -> Result<Value, Refusal> {
+        let function = &self.marking.net.functions[function];
+        let key = (function.signature.name.clone(), arguments);
+        let result =
+            self.marking.world.points.get(&key).cloned().unwrap_or_else(|| function.signature.result.simplest());
+        let parameters = [key.1, vec![result.clone()]].concat();
+        if self.in_ensures || (Scope { parameters: &parameters, in_ensures: true, ..*self }).holds(&function.ensures)? {
+            return Ok(result);
+        }
+        Err(Refusal::Unmet(function.unsatisfiable()))
+    }
+}

@@ -1,0 +1,308 @@
+//! The token game with concrete data. It knows which delays are running, but not for how long.
+
+use itertools::Itertools;
+
+use super::evaluate::Scope;
+use super::{Refusal, World};
+use crate::expr::{Expr, NodeId, PlaceId, Value};
+use crate::net::{Effect, Interval, Net, PlaceKind, Transition, TransitionId};
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Action {
+    /// The place's token at this position, counted from the oldest, is released.
+    Release(PlaceId, usize),
+    /// An injected message arrives with these fields.
+    Arrive(PlaceId, Vec<Value>),
+    Fire {
+        transition: TransitionId,
+        /// For each place that it takes or reads, in that order, the position of the token.
+        tokens: Vec<usize>,
+        choices: Vec<Value>,
+    },
+}
+
+/// Something that has a delay.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Timer {
+    Token(PlaceId, usize),
+    Arrival(PlaceId),
+    Transition(TransitionId),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct Token {
+    pub fields: Vec<Value>,
+    /// The step that froze it, until it is released.
+    frozen: Option<usize>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Marking<'a> {
+    pub(super) net: &'a Net,
+    pub(super) world: &'a World,
+    /// For each place, oldest first. Counting places use `counts` instead.
+    pub(super) tokens: Vec<Vec<Token>>,
+    counts: Vec<u64>,
+    pub(super) variables: Vec<Value>,
+    /// For each place, how many tokens have come, and the step of the last.
+    received: Vec<(usize, usize)>,
+    /// For each enabled transition, the step since which its clock runs.
+    enabled: Vec<Option<usize>>,
+    /// Steps taken. The start is step 0.
+    steps: usize,
+}
+
+impl<'a> Marking<'a> {
+    pub fn initial(net: &'a Net, world: &'a World) -> Result<Self, Refusal> {
+        let count = |kind: &PlaceKind| if let PlaceKind::Counter(count) = kind { u64::from(*count) } else { 0 };
+        let mut marking = Self {
+            net,
+            world,
+            tokens: vec![Vec::new(); net.places.len()],
+            counts: net.places.iter().map(|place| count(&place.kind)).collect(),
+            variables: Vec::new(),
+            received: vec![(0, 0); net.places.len()],
+            enabled: vec![None; net.transitions.len()],
+            steps: 0,
+        };
+        for assumption in &net.assumptions {
+            require(marking.holds(assumption)?, "the inputs break an `assume`")?;
+        }
+        marking.variables =
+            net.variables.iter().map(|variable| Scope::of(&marking).value(&variable.initial)).try_collect()?;
+        for (id, fields) in net.places.iter().enumerate().filter_map(|(id, place)| Some((id, place.marked.as_ref()?))) {
+            let fields = fields.iter().map(|field| Scope::of(&marking).value(field)).try_collect()?;
+            marking.put(id, fields)?;
+        }
+        marking.refresh(&[])?;
+        Ok(marking)
+    }
+
+    pub fn holds(&self, condition: &Expr) -> Result<bool, Refusal> {
+        Scope::of(self).holds(condition)
+    }
+
+    /// The tokens on a place, frozen or not.
+    pub fn count(&self, place: PlaceId) -> u64 {
+        self.counts[place] + self.tokens[place].len() as u64
+    }
+
+    fn released(&self, place: PlaceId) -> u64 {
+        self.counts[place] + self.tokens[place].iter().filter(|token| token.frozen.is_none()).count() as u64
+    }
+
+    pub fn enabled(&self) -> impl Iterator<Item = TransitionId> {
+        self.enabled.iter().positions(Option::is_some)
+    }
+
+    /// Whether the node has an enabled immediate transition.
+    pub fn is_busy(&self, node: NodeId) -> bool {
+        self.enabled()
+            .map(|id| &self.net.transitions[id])
+            .any(|transition| transition.node == node && transition.delay.is_none())
+    }
+
+    pub(super) fn is_deadlocked(&self) -> bool {
+        self.enabled().next().is_none() && self.tokens.iter().flatten().all(|token| token.frozen.is_none())
+    }
+
+    /// Each running delay, with its interval and the step at which it started.
+    pub fn running(&self) -> Vec<(Timer, &'a Interval, usize)> {
+        let mut running = Vec::new();
+        for (id, place) in self.net.places.iter().enumerate() {
+            let Some(delay) = &place.delay else { continue };
+            let frozen = self.tokens[id]
+                .iter()
+                .enumerate()
+                .filter_map(|(at, token)| Some((Timer::Token(id, at), delay, token.frozen?)));
+            running.extend(frozen);
+            let (arrivals, last) = self.received[id];
+            if place.injection().is_some_and(|injection| injection.times.is_none_or(|most| arrivals < most)) {
+                running.push((Timer::Arrival(id), delay, last));
+            }
+        }
+        let clocks = self.net.transitions.iter().zip(&self.enabled).enumerate();
+        running.extend(clocks.filter_map(|(id, (transition, since))| {
+            Some((Timer::Transition(id), transition.delay.as_ref()?, (*since)?))
+        }));
+        running
+    }
+
+    /// The delay that the action ends, if it is not an immediate firing.
+    pub fn timer(&self, action: &Action) -> Option<Timer> {
+        match *action {
+            Action::Release(place, position) => Some(Timer::Token(place, position)),
+            Action::Arrive(place, _) => Some(Timer::Arrival(place)),
+            Action::Fire { transition, .. } => {
+                self.net.transitions[transition].delay.as_ref().map(|_| Timer::Transition(transition))
+            }
+        }
+    }
+
+    pub fn node(&self, action: &Action) -> NodeId {
+        match *action {
+            Action::Release(place, _) | Action::Arrive(place, _) => self.net.places[place].node,
+            Action::Fire { transition, .. } => self.net.transitions[transition].node,
+        }
+    }
+
+    /// Takes the step, and returns the value of each effect of a firing.
+    pub fn apply(&mut self, action: &Action) -> Result<Vec<Vec<Value>>, Refusal> {
+        if let Some(timer) = self.timer(action) {
+            require(self.running().iter().any(|(running, ..)| *running == timer), "a delay ends that is not running")?;
+            require(!self.is_busy(self.node(action)), "a delay ends while its node is in a handler")?;
+        }
+        self.steps += 1;
+        match action {
+            Action::Release(place, position) => self.tokens[*place][*position].frozen = None,
+            Action::Arrive(place, fields) => self.arrive(*place, fields)?,
+            Action::Fire { transition, tokens, choices } => return self.fire(*transition, tokens, choices),
+        }
+        self.refresh(&[]).map(|()| Vec::new())
+    }
+
+    fn arrive(&mut self, id: PlaceId, fields: &[Value]) -> Result<(), Refusal> {
+        let place = &self.net.places[id];
+        require(!place.arrival_waits() || self.tokens[id].len() < place.room(), "a message arrives on a full place")?;
+        require(
+            place.fields.iter().zip(fields).all(|(field, value)| field.ty.holds(value)),
+            "a field has the wrong type",
+        )?;
+        let when = place.injection().map_or(&Expr::FALSE, |injection| &injection.when);
+        require(Scope::of(self).with(&[], &[], fields).holds(when)?, "a message breaks its `injected when`")?;
+        self.put(id, fields.to_vec())
+    }
+
+    fn put(&mut self, id: PlaceId, fields: Vec<Value>) -> Result<(), Refusal> {
+        let place = &self.net.places[id];
+        if place.is_single_message() && self.received[id].0 > 0 {
+            return Err(Refusal::Error(place.resent()));
+        }
+        if self.tokens[id].len() == place.room() {
+            if !place.overwrite {
+                return Err(Refusal::Error(place.overflow()));
+            }
+            self.tokens[id].remove(0);
+        }
+        let frozen = (place.delay.is_some() && place.injection().is_none()).then_some(self.steps);
+        self.tokens[id].push(Token { fields, frozen });
+        self.received[id] = (self.received[id].0 + 1, self.steps);
+        Ok(())
+    }
+
+    fn arcs_allow(&self, transition: &Transition) -> bool {
+        transition
+            .needs()
+            .all(|(place, weight)| self.released(place) >= u64::from(weight) && !self.offered(place).is_empty())
+            && transition.unless.iter().all(|&(place, weight)| self.released(place) < u64::from(weight))
+            && transition.absent.iter().all(|&place| self.count(place) == 0)
+    }
+
+    /// The positions of the tokens that a transition may take or read.
+    fn offered(&self, id: PlaceId) -> Vec<usize> {
+        let place = &self.net.places[id];
+        let in_reach = self.tokens[id].iter().take(if place.fifo { 1 } else { usize::MAX });
+        if place.is_counter() { vec![0] } else { in_reach.positions(|token| token.frozen.is_none()).collect() }
+    }
+
+    fn bound(&self, transition: &Transition, positions: &[usize]) -> Vec<(PlaceId, Vec<Value>)> {
+        let places = transition.needs().map(|(place, _)| place).unique().zip(positions);
+        places
+            .filter_map(|(place, position)| Some((place, self.tokens[place].get(*position)?.fields.clone())))
+            .collect()
+    }
+
+    /// Every choice of tokens with which the transition is enabled.
+    pub fn bindings(&self, id: TransitionId) -> Result<Vec<Vec<usize>>, Refusal> {
+        let (transition, mut bindings) = (&self.net.transitions[id], Vec::new());
+        if self.arcs_allow(transition) {
+            for positions in transition
+                .needs()
+                .map(|(place, _)| place)
+                .unique()
+                .map(|place| self.offered(place))
+                .multi_cartesian_product()
+            {
+                if Scope::of(self).with(&self.bound(transition, &positions), &[], &[]).holds(&transition.guard)? {
+                    bindings.push(positions);
+                }
+            }
+        }
+        Ok(bindings)
+    }
+
+    fn fire(&mut self, id: TransitionId, positions: &[usize], choices: &[Value]) -> Result<Vec<Vec<Value>>, Refusal> {
+        let transition = &self.net.transitions[id];
+        require(
+            self.bindings(id)?.iter().any(|binding| binding == positions),
+            "a transition fires that is not enabled",
+        )?;
+        let (bound, mut before) = (self.bound(transition, positions), self.clone());
+        for (&(place, weight), &position) in transition.take.iter().zip(positions) {
+            match self.net.places[place].is_counter() {
+                true => self.counts[place] -= u64::from(weight),
+                false => drop(self.tokens[place].remove(position)),
+            }
+        }
+        for &place in &transition.clear {
+            (self.counts[place], self.tokens[place]) = (0, Vec::new());
+        }
+        let restarted =
+            self.enabled().filter(|&other| other == id || !self.arcs_allow(&self.net.transitions[other])).collect_vec();
+        let (mut locals, mut choices, mut results) = (Vec::new(), choices.iter(), Vec::new());
+        for effect in &transition.effects {
+            if let Effect::Choose(choice, _) = effect {
+                locals.push(choices.next().cloned().unwrap_or_else(|| choice.ty.simplest()));
+            }
+            let scope = Scope::of(&before).with(&bound, &locals, &[]);
+            let values: Vec<Value> = match effect {
+                Effect::Let(expr) | Effect::Set(_, expr) => vec![scope.value(expr)?],
+                Effect::Put(_, fields) => fields.iter().map(|field| scope.value(field)).try_collect()?,
+                Effect::Choose(choice, condition) => match locals.last().filter(|value| choice.ty.holds(value)) {
+                    Some(value) if scope.holds(condition)? => vec![value.clone()],
+                    _ => return Err(Refusal::Unmet(transition.unsatisfiable(choice))),
+                },
+            };
+            match *effect {
+                Effect::Let(_) => locals.push(values[0].clone()),
+                Effect::Set(var, _) => before.variables[var] = values[0].clone(),
+                Effect::Put((place, weight), _) if self.net.places[place].is_counter() => {
+                    self.counts[place] += u64::from(weight)
+                }
+                Effect::Put((place, _), _) => self.put(place, values.clone())?,
+                Effect::Choose(..) => {}
+            }
+            results.push(values);
+        }
+        self.variables = before.variables;
+        self.refresh(&restarted).map(|()| results)
+    }
+
+    fn refresh(&mut self, restarted: &[TransitionId]) -> Result<(), Refusal> {
+        for id in 0..self.enabled.len() {
+            let since = self.enabled[id].filter(|_| !restarted.contains(&id)).unwrap_or(self.steps);
+            self.enabled[id] = (!self.bindings(id)?.is_empty()).then_some(since);
+        }
+        Ok(())
+    }
+
+    /// Whether the two differ only in how long their delays have run.
+    pub(super) fn same_as(&self, other: &Self) -> bool {
+        let tokens = |marking: &Self| {
+            let on_place = |tokens: &Vec<Token>| {
+                tokens.iter().map(|token| (token.fields.clone(), token.frozen.is_some())).collect_vec()
+            };
+            marking.tokens.iter().map(on_place).collect_vec()
+        };
+        self.counts == other.counts && self.variables == other.variables && tokens(self) == tokens(other)
+    }
+
+    /// The injected messages that have not come.
+    pub(super) fn withheld(&self) -> impl Iterator<Item = PlaceId> {
+        self.net.injected().map(|(place, _)| place).filter(|&place| self.received[place].0 == 0)
+    }
+}
+
+pub(super) fn require(holds: bool, otherwise: &str) -> Result<(), Refusal> {
+    if holds { Ok(()) } else { Err(Refusal::Illegal(otherwise.into())) }
+}

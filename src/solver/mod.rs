@@ -1,0 +1,73 @@
+//! Questions about data and about points in time. Nothing outside this folder knows Z3 or good_lp.
+
+mod cases;
+mod cells;
+mod centre;
+mod eliminate;
+mod pick;
+mod smt;
+
+pub(crate) use cells::{Cell, End};
+pub(crate) use centre::{Difference, centre};
+pub(crate) use pick::Taste;
+
+use crate::base::{Map, Stop};
+use crate::expr::{Term, Terms};
+
+/// Owns the terms, and asks each distinct question once.
+#[derive(Default, Clone)]
+pub(crate) struct Solver {
+    pub terms: Terms,
+    answers: Map<Term, bool>,
+    allowed: Map<(Term, Term), bool>,
+    possible: Map<(Term, Term), Term>,
+}
+
+impl Solver {
+    pub fn satisfiable(&mut self, formula: Term) -> Result<bool, Stop> {
+        if let Some(value) = self.terms.value(formula) {
+            return Ok(value.is_true());
+        }
+        if let Some(&known) = self.answers.get(&formula) {
+            return Ok(known);
+        }
+        let answer = match self.split(formula) {
+            Some((part, rest)) => self.satisfiable(part)? && self.satisfiable(rest)?,
+            None => match self.try_values(formula) {
+                Some(answer) => answer,
+                None => smt::satisfiable(&self.terms, formula)?,
+            },
+        };
+        self.answers.insert(formula, answer);
+        Ok(answer)
+    }
+
+    /// Whether `extra` can hold along with `condition`, which is known to be satisfiable.
+    pub fn allows(&mut self, condition: Term, extra: Term) -> Result<bool, Stop> {
+        if let Some(value) = self.terms.value(extra) {
+            return Ok(value.is_true());
+        }
+        if let Some(&known) = self.allowed.get(&(condition, extra)) {
+            return Ok(known);
+        }
+        let relevant = self.terms.relevant(condition, self.terms.unknowns(extra).iter().copied().collect());
+        let both = self.terms.and(relevant, extra);
+        let answer = self.satisfiable(both)?;
+        self.allowed.insert((condition, extra), answer);
+        Ok(answer)
+    }
+
+    /// Whether `claim` holds wherever `condition` does.
+    pub fn proves(&mut self, condition: Term, claim: Term) -> Result<bool, Stop> {
+        let doubt = self.terms.not(claim);
+        Ok(!self.allows(condition, doubt)?)
+    }
+
+    /// Two halves of a conjunction that share no unknown.
+    fn split(&mut self, formula: Term) -> Option<(Term, Term)> {
+        let conjuncts = self.terms.conjuncts(formula);
+        let part = self.terms.relevant(formula, self.terms.unknowns(conjuncts[0]).iter().copied().collect());
+        let inside = self.terms.conjuncts(part);
+        (part != formula).then(|| (part, self.terms.all(conjuncts.into_iter().filter(|other| !inside.contains(other)))))
+    }
+}

@@ -1,0 +1,149 @@
+//! The verdict on a net.
+
+use itertools::Itertools;
+
+use super::reach::{Plan, Reached, Until, reach};
+use super::unused;
+use crate::base::{Happening, Limits, Result, Run, Stop};
+use crate::explore::Sweep;
+use crate::net::Net;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Safe,
+    Inconclusive,
+    Dangerous,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct CheckOptions {
+    /// Settle every danger, and report any error in the net first, instead of stopping at the first of either.
+    pub all: bool,
+    /// Look on for a dangerous run with fewer injected messages.
+    pub simplify: bool,
+    /// Off, the search has one clock and no reductions. The verdict is the same, only slower.
+    pub reduce: bool,
+}
+
+impl Default for CheckOptions {
+    fn default() -> Self {
+        Self { all: false, simplify: true, reduce: true }
+    }
+}
+
+/// What is known of one danger or goal.
+#[derive(Debug, Clone)]
+pub enum Judgement {
+    /// By this run, which the simulator has confirmed.
+    Reached(Box<Run>),
+    Unreachable,
+    Open,
+}
+
+#[derive(Debug, Clone)]
+pub struct Checked {
+    pub judgements: Vec<(String, Judgement)>,
+    /// Why something was left open that should have been settled.
+    pub stopped: Option<Stop>,
+    /// Known only after a complete search.
+    pub never_fire: Vec<String>,
+    pub states: usize,
+}
+
+impl Checked {
+    pub fn verdict(&self) -> Verdict {
+        let each = self.judgements.iter().map(|(_, judgement)| match judgement {
+            Judgement::Reached(_) => Verdict::Dangerous,
+            Judgement::Unreachable => Verdict::Safe,
+            Judgement::Open => Verdict::Inconclusive,
+        });
+        each.max().unwrap_or(Verdict::Inconclusive)
+    }
+
+    pub fn reached(&self) -> impl Iterator<Item = (&str, &Run)> {
+        self.judgements.iter().filter_map(|(name, judgement)| {
+            if let Judgement::Reached(run) = judgement { Some((&**name, &**run)) } else { None }
+        })
+    }
+
+    pub fn unreachable(&self) -> impl Iterator<Item = &str> {
+        self.judgements
+            .iter()
+            .filter(|(_, judgement)| matches!(judgement, Judgement::Unreachable))
+            .map(|(name, _)| &**name)
+    }
+
+    pub fn open(&self) -> impl Iterator<Item = &str> {
+        self.judgements.iter().filter(|(_, judgement)| matches!(judgement, Judgement::Open)).map(|(name, _)| &**name)
+    }
+
+    fn new(net: &Net, reached: Reached) -> Self {
+        let Reached { runs, is_complete, stopped, states, .. } = reached;
+        let unmet = if is_complete { Judgement::Unreachable } else { Judgement::Open };
+        let judged =
+            runs.into_iter().map(|run| run.map_or_else(|| unmet.clone(), |run| Judgement::Reached(run.into())));
+        Self {
+            judgements: net.dangers.iter().map(|danger| danger.name.clone()).zip(judged).collect(),
+            stopped,
+            never_fire: Vec::new(),
+            states,
+        }
+    }
+}
+
+/// Whether the net can meet its dangers. A limit ends it with what is known so far.
+pub fn check(net: &Net, options: CheckOptions, limits: &Limits) -> Result<Checked> {
+    net.require_danger()?;
+    let until = if options.all { Until::Exhausted } else { Until::First };
+    let plan =
+        Plan { until, sweep: Sweep::Broad, reduce: options.reduce, most_states: usize::MAX, most_injected: None };
+    let mut reached = reach(net, &plan, limits)?;
+    if options.simplify {
+        simplify(net, &plan, &mut reached, limits);
+    }
+    let fires = reached.is_complete.then(|| std::mem::take(&mut reached.fires));
+    let never_fire = fires.map(|fires| unused::never_firing(net, fires, reached.states, limits)).unwrap_or_default();
+    Ok(Checked { never_fire, ..Checked::new(net, reached) })
+}
+
+/// Replaces each run by one with the fewest injected messages, if that takes not much longer than the search did.
+fn simplify(net: &Net, plan: &Plan, reached: &mut Reached, limits: &Limits) {
+    const LEAST_PATIENCE: usize = 100_000;
+    let injected = |run: &Run| {
+        run.events.iter().filter(|event| matches!(event.happening, Happening::Injected { sender: Some(_) })).count()
+    };
+    for most in 0.. {
+        let longer =
+            reached.runs.iter().positions(|run| run.as_ref().is_some_and(|run| injected(run) > most)).collect_vec();
+        let narrowed =
+            Net { dangers: longer.iter().map(|&danger| net.dangers[danger].clone()).collect(), ..net.clone() };
+        let plan = Plan {
+            until: Until::Each,
+            most_states: reached.states.max(LEAST_PATIENCE),
+            most_injected: Some(most as u32),
+            ..*plan
+        };
+        let Some(Ok(shorter)) = (!longer.is_empty()).then(|| reach(&narrowed, &plan, limits)) else { return };
+        for (danger, run) in longer.into_iter().zip(shorter.runs).filter(|(_, run)| run.is_some()) {
+            reached.runs[danger] = run;
+        }
+        if shorter.stopped.is_some() {
+            return;
+        }
+    }
+}
+
+/// Which goals the net reaches. It should be the correct net without faults, as only that has any.
+pub fn goals(net: &Net, limits: &Limits) -> Result<Checked> {
+    let net = Net { dangers: net.goals.clone(), ..net.clone() };
+    // A goal is usually met by the first run tried, if that is followed to its end, but a loop can lead astray.
+    let sweep = if net.surely_ends() { Sweep::Deep } else { Sweep::Broad };
+    let plan = Plan { until: Until::Each, sweep, reduce: true, most_states: usize::MAX, most_injected: None };
+    Ok(Checked::new(&net, reach(&net, &plan, limits)?))
+}
+
+/// Every set of up to `most` of the nodes, smallest first.
+pub fn faulty_sets(nodes: &[String], most: usize) -> impl Iterator<Item = Vec<String>> {
+    (0..=most.min(nodes.len())).flat_map(|size| nodes.iter().cloned().combinations(size))
+}

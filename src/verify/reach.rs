@@ -1,0 +1,145 @@
+//! Searches a net for runs that meet its dangers.
+
+use fixedbitset::FixedBitSet;
+
+use super::unused;
+use crate::base::{Limits, Result, Run, Stop};
+use crate::explore::{Edge, Engine, Follow, Label, Lasso, Memory, Rules, Sweep, standstill};
+use crate::net::{Form, Net};
+
+/// When a search has found enough.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Until {
+    First,
+    Each,
+    /// Only at the end, so that no error in the net is missed.
+    Exhausted,
+}
+
+#[derive(Debug, Clone)]
+pub struct Plan {
+    pub until: Until,
+    pub sweep: Sweep,
+    pub reduce: bool,
+    pub most_states: usize,
+    pub most_injected: Option<u32>,
+}
+
+#[derive(Debug, Default)]
+pub struct Reached {
+    /// For each danger, a run that meets it.
+    pub runs: Vec<Option<Run>>,
+    /// Whether a danger without a run has been proved to have none.
+    pub is_complete: bool,
+    pub stopped: Option<Stop>,
+    pub states: usize,
+    /// For each transition, whether it may fire. Only of a complete search.
+    pub fires: Vec<bool>,
+}
+
+impl Until {
+    pub fn is_reached<T>(self, found: &[Option<T>]) -> bool {
+        match self {
+            Self::First => found.iter().any(Option::is_some),
+            Self::Each => found.iter().all(Option::is_some),
+            Self::Exhausted => false,
+        }
+    }
+}
+
+/// What a sweep over the classes saw.
+#[derive(Default)]
+struct Sighting {
+    paths: Vec<Option<Vec<Label>>>,
+    /// A path into an error, and where in it a loop starts that takes no time.
+    error: Option<(Vec<Label>, Option<usize>)>,
+    taken: FixedBitSet,
+}
+
+pub fn reach(net: &Net, plan: &Plan, limits: &Limits) -> Result<Reached> {
+    let base = if plan.reduce { Rules::safe_for(net) } else { Rules::one_region(net) };
+    let rules = Rules { follow: Follow::Promptly, most_injected: plan.most_injected, ..base };
+    let (mut engine, mut reached) = (Engine::new(net, rules.clone())?, Reached::default());
+    let sighting = sweep(&mut engine, plan, limits, &mut reached);
+    if let Some((path, loop_start)) = sighting.error {
+        return Err(engine.error(&path, loop_start));
+    }
+    for (danger, path) in sighting.paths.iter().enumerate() {
+        let run = path.as_ref().map(|path| engine.confirm(path, None, Some(danger))).transpose();
+        let run = reached.unless_stopped(run)?;
+        reached.runs.push(run);
+    }
+    let is_open = |(danger, run): (&crate::net::Property, &Option<Run>)| danger.form == Form::Finally && run.is_none();
+    if reached.is_complete
+        && !net.surely_ends()
+        && net.horizon.is_none()
+        && net.dangers.iter().zip(&reached.runs).any(is_open)
+    {
+        let endless = add_endless_runs(net, Rules { ticks: true, ..rules }, &mut reached.runs, limits);
+        reached.unless_stopped(endless)?;
+    }
+    if reached.is_complete {
+        reached.fires = unused::may_fire(&engine.machine, &sighting.taken);
+    }
+    Ok(reached)
+}
+
+impl Reached {
+    /// Keeps what is known so far when a limit is hit.
+    fn unless_stopped<T: Default>(&mut self, result: Result<T>) -> Result<T> {
+        let Err(crate::base::Error::Stopped(stop)) = result else { return result };
+        (self.stopped, self.is_complete) = (Some(stop), false);
+        Ok(T::default())
+    }
+}
+
+fn sweep(engine: &mut Engine, plan: &Plan, limits: &Limits, reached: &mut Reached) -> Sighting {
+    let may_stall = !engine.machine.net().surely_ends();
+    let mut sighting = Sighting { paths: vec![None; engine.machine.net().dangers.len()], ..Sighting::default() };
+    let mut instant: Vec<Edge> = Vec::new();
+    let mut search = engine.search(plan.reduce, plan.sweep, Memory::Paths, limits);
+    while !plan.until.is_reached(&sighting.paths) && sighting.error.is_none() {
+        match search.advance() {
+            Ok(true) if search.states() <= plan.most_states => {}
+            outcome => {
+                reached.stopped = outcome.and_then(|more| if more { Err(Stop::States) } else { Ok(()) }).err();
+                reached.is_complete = reached.stopped.is_none();
+                break;
+            }
+        }
+        let machine = &*search.space.machine;
+        sighting.taken.grow(machine.labels());
+        for edge in search.edges().iter().filter(|edge| !sighting.taken.put(edge.label as usize)) {
+            if plan.until.is_reached(&sighting.paths) {
+                break;
+            } else if machine.is_error(edge.label) {
+                sighting.error.get_or_insert_with(|| (search.path(edge), None));
+            }
+            machine
+                .meets(edge.label)
+                .for_each(|danger| _ = sighting.paths[danger].get_or_insert_with(|| search.path(edge)));
+            instant.extend((may_stall && machine.step(edge.label).is_instant).then_some(*edge));
+        }
+    }
+    reached.states = search.states();
+    let machine = &*search.space.machine;
+    let source = |edge: &Edge| search.ancestry(edge.source).next().and_then(|(_, entry)| machine.target(entry));
+    let cycle = standstill(machine, instant.iter().filter_map(|edge| Some((source(edge)?, edge.label))));
+    if let Some((cycle, first)) =
+        cycle.and_then(|cycle| instant.iter().find(|edge| edge.label == cycle[0]).map(|first| (cycle, first)))
+    {
+        let stem = search.path(first);
+        sighting.error.get_or_insert(([&stem, &cycle[1..]].concat(), Some(stem.len() - 1)));
+    }
+    sighting
+}
+
+fn add_endless_runs(net: &Net, rules: Rules, runs: &mut [Option<Run>], limits: &Limits) -> Result<()> {
+    let mut engine = Engine::new(net, rules)?;
+    for (danger, lasso) in Lasso::find_all(&mut engine, limits)? {
+        if let Some(danger) = danger.filter(|&danger| runs[danger].is_none()) {
+            runs[danger] = Some(engine.confirm(&lasso.path, Some(lasso.start), Some(danger))?);
+        }
+    }
+    Ok(())
+}
