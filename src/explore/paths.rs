@@ -68,10 +68,10 @@ impl PathGraph {
     }
 
     /// The rules under which each path is one class, unless the net is found to have an endless run and no horizon.
-    pub fn rules(net: &Net, most_states: usize, limits: &Limits) -> Result<Option<Rules>> {
+    fn rules(net: &Net, most_states: usize, limits: &Limits) -> Result<Option<Rules>> {
         const PATIENCE_UNDER_A_HORIZON: usize = 100_000;
         let regions = net.regions();
-        if net.surely_ends() || regions.iter().all(|&region| region == 0) {
+        if net.surely_ends() || (net.horizon.is_some() && regions.iter().all(|&region| region == 0)) {
             return Ok(Some(Rules { regions, ..Rules::default() }));
         }
         // Only one clock for all can tell whether a net with loops ends.
@@ -82,8 +82,8 @@ impl PathGraph {
             other => longest_path(&other?),
         };
         Ok(match longest {
-            Some(events) => Some(Rules { regions, fuel: Some(events), ..Rules::default() }),
-            None => net.horizon.is_some().then(|| Rules::one_region(net)),
+            Some(events) => Some(Rules { fuel: regions.contains(&1).then_some(events), regions, ..Rules::default() }),
+            None => net.horizon.is_some().then(|| Rules { enumerates: false, ..Rules::one_region(net) }),
         })
     }
 

@@ -14,6 +14,8 @@ use crate::solver::Taste;
 pub struct Trace {
     /// Over symbols that each stand for one value of the run.
     pub condition: Term,
+    /// The guards that were looked at.
+    pub tested: Vec<Term>,
     pub timeline: Timeline,
     pub inputs: Vec<Term>,
     pub steps: Vec<TracedStep>,
@@ -35,7 +37,7 @@ impl Trace {
         let (inputs, pinned) = machine.pinned(root);
         let (inputs, mut pinned) = (inputs.to_vec(), pinned.to_vec());
         let (mut timeline, mut conditions, mut steps) = (Timeline::new(), vec![machine.condition(root)], Vec::new());
-        let (mut names, mut serials) = (Map::<Term, Term>::default(), Map::default());
+        let (mut names, mut serials, mut tested) = (Map::<Term, Term>::default(), Map::default(), Vec::new());
         for &label in path {
             let (event, point) = (machine.step(label).event, timeline.pass(&machine.step(label).passage, grid));
             let (data, terms) = (machine.data(label).clone(), &mut machine.solver.terms);
@@ -54,12 +56,13 @@ impl Trace {
             }
             names.retain(|local, global| local != global);
             conditions.push(terms.substitute(data.assumed, &names));
+            tested.extend(data.tested.iter().map(|guard| terms.substitute(*guard, &names)));
             let moved =
                 data.renamed.iter().map(|(old, new)| (*new, names.get(old).copied().unwrap_or(*old))).collect_vec();
             names.extend(moved);
             steps.push(TracedStep { label, event, point, values, names: names.clone() });
         }
-        Self { condition: machine.solver.terms.all(conditions), timeline, inputs, steps }
+        Self { condition: machine.solver.terms.all(conditions), tested, timeline, inputs, steps }
     }
 
     /// Demands that the data after the last step equal those before step `first`, so that the steps between can repeat.
@@ -80,7 +83,8 @@ impl Trace {
         }
         let terms = self.inputs.iter().chain(self.steps.iter().flat_map(|step| &step.values));
         let wanted = terms.copied().filter(|&term| machine.solver.terms.value(term).is_none()).collect_vec();
-        let valuation = machine.solver.pick(self.condition, &wanted, Taste::Plain, &mut Random::seed_from_u64(0))?;
+        let valuation =
+            machine.solver.pick(self.condition, &wanted, &[], Taste::Plain, &mut Random::seed_from_u64(0))?;
         let values = |terms: &[Term]| {
             terms
                 .iter()

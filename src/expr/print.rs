@@ -27,6 +27,16 @@ impl Terms {
         self.operand(term, Binding::Or, None)
     }
 
+    /// The tests, or their opposites, ready to be joined by `&&` or `||`.
+    pub fn show_each(&self, tests: &[Term], positive: bool) -> Vec<String> {
+        let shown = tests.iter().map(|test| match self.formula(*test, positive) {
+            (text, Binding::Or) => format!("({text})"),
+            (text, _) => text,
+        });
+        // A lower bound reads best before the upper one.
+        shown.sorted_by_cached_key(|text| text.replace('>', ";")).collect()
+    }
+
     /// `ty` lets an enum's member appear by name.
     fn operand(&self, term: Term, least: Binding, ty: Option<&Type>) -> String {
         let (text, binding) = match self.sort(term) {
@@ -42,11 +52,7 @@ impl Terms {
             Node::Not(inner) => self.formula(*inner, !positive),
             Node::All(parts) => {
                 let (separator, binding) = if positive { (" && ", Binding::And) } else { (" || ", Binding::Or) };
-                let shown = parts.iter().map(|part| match self.formula(*part, positive) {
-                    (text, Binding::Or) => format!("({text})"),
-                    (text, _) => text,
-                });
-                (shown.sorted().join(separator), binding)
+                (self.show_each(parts, positive).join(separator), binding)
             }
             Node::Compare(relation, left, bound) => {
                 (self.comparison(*relation, *left, bound, positive), Binding::Comparison)

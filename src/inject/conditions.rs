@@ -30,9 +30,11 @@ pub struct Case {
     pub never: Vec<String>,
     /// Bounds between arrival times, which apply where both messages come.
     pub order: Vec<String>,
-    /// One of these has to hold.
+    /// All of these have to hold.
     pub data: Vec<String>,
-    /// Values in `data` that the tester does not control, and for which it holds for some value.
+    /// And one of these, if there are any.
+    pub either: Vec<String>,
+    /// Values in these that the tester does not control, and for which it holds for some value.
     pub for_some: Vec<String>,
 }
 
@@ -167,7 +169,16 @@ impl Conditions {
                 self.arrivals[earlier - 1]
             ));
         }
-        case.data = data.iter().filter(|part| **part != Term::TRUE).map(|part| terms.show(*part)).sorted().collect();
+        let is_common = |test: &Term| data.iter().all(|part| terms.conjuncts(*part).contains(test));
+        let (common, rest): (Vec<Vec<Term>>, Vec<Vec<Term>>) =
+            data.iter().map(|part| terms.conjuncts(*part).into_iter().partition(is_common)).unzip();
+        case.data = common.first().map(|tests| terms.show_each(tests, true)).unwrap_or_default();
+        case.either = rest
+            .iter()
+            .filter(|tests| !tests.is_empty())
+            .map(|tests| terms.show_each(tests, true).join(" && "))
+            .sorted()
+            .collect();
         case.for_some =
             data.iter().flat_map(|part| choices(terms, *part)).unique().map(|symbol| terms.show(symbol)).collect();
         case

@@ -58,7 +58,10 @@ pub fn merge(mut regions: Vec<Region>, solver: &mut Solver, limits: &Limits) -> 
         let before = regions.len();
         regions = join_times(regions, limits)?;
         regions = join_data(regions, solver);
-        name_equal_data_alike(&mut regions, solver, limits)?;
+        for region in &mut regions {
+            limits.check()?;
+            region.data = solver.canonical(region.data)?;
+        }
         regions = drop_included(join_times(regions, limits)?, solver, limits)?;
         regions = join_presence(regions, solver)?;
         if regions.len() == before {
@@ -98,21 +101,6 @@ fn join_data(regions: Vec<Region>, solver: &mut Solver) -> Vec<Region> {
         .into_iter()
         .map(|((presence, times), data)| Region { presence, times, data: solver.terms.any(data) })
         .collect()
-}
-
-fn name_equal_data_alike(regions: &mut [Region], solver: &mut Solver, limits: &Limits) -> Result<(), Stop> {
-    let mut distinct = Vec::new();
-    'regions: for region in regions {
-        limits.check()?;
-        for &other in &distinct {
-            if other == region.data || (solver.proves(other, region.data)? && solver.proves(region.data, other)?) {
-                region.data = other;
-                continue 'regions;
-            }
-        }
-        distinct.push(region.data);
-    }
-    Ok(())
 }
 
 fn drop_included(mut regions: Vec<Region>, solver: &mut Solver, limits: &Limits) -> Result<Vec<Region>, Stop> {

@@ -31,6 +31,7 @@ pub enum Placement {
 /// What a class asks of a fault.
 struct Demands {
     data: Term,
+    tested: Vec<Term>,
     inputs: Vec<Term>,
     arrivals: Vec<(PlaceId, Vec<Term>)>,
     /// Over the start and the arrivals, with unbounded ones capped.
@@ -47,7 +48,7 @@ pub struct Placer {
 impl Placer {
     pub fn place(&mut self, engine: &mut Engine, class: &[Label], placement: Placement, seed: u64) -> Result<Fault> {
         let demands = self.demands.entry_ref(class).or_insert_with(|| Demands::of(engine, class).into()).clone();
-        let (Demands { data, inputs, arrivals, times }, grid) = (&*demands, &engine.grid);
+        let (Demands { data, tested, inputs, arrivals, times }, grid) = (&*demands, &engine.grid);
         let random = &mut Random::seed_from_u64(stable_hash((class, seed)));
         let (times, taste) = match placement {
             Placement::Centre => {
@@ -57,7 +58,8 @@ impl Placer {
             Placement::Random => (one_by_one(times, grid, |_, room| anywhere(room, random)), Taste::Random),
         };
         let wanted = inputs.iter().chain(arrivals.iter().flat_map(|(_, fields)| fields)).copied().collect_vec();
-        let (valuation, net) = (engine.machine.solver.pick(*data, &wanted, taste, random)?, engine.machine.net());
+        let (valuation, net) =
+            (engine.machine.solver.pick(*data, &wanted, tested, taste, random)?, engine.machine.net());
         let named = |fields: &[crate::net::Field], symbols: &[Term]| {
             fields
                 .iter()
@@ -93,7 +95,7 @@ impl Demands {
             times.constrain(arrival, 0, 2 * cap + ZERO);
         }
         let arrivals = arrivals.map(|(place, step)| (place, step.values.clone())).collect();
-        Self { data: trace.condition, inputs: trace.inputs, arrivals, times }
+        Self { data: trace.condition, tested: trace.tested, inputs: trace.inputs, arrivals, times }
     }
 }
 

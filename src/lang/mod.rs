@@ -95,7 +95,7 @@ impl Model {
         let flat =
             self.items(setup, changes).and_then(|items| elaborate::net(&self.file.name.text, &items, setup, correct));
         let mut net = flat.map_err(|problem| problem.locate(&sources))??;
-        net.cut()?;
+        net.cut();
         Ok(net)
     }
 

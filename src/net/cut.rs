@@ -6,7 +6,7 @@ use crate::expr::{Expr, NodeId};
 
 impl Net {
     /// Whether the node uses a top-level place or variable.
-    pub fn touches_top(&self, node: NodeId) -> bool {
+    fn touches_top(&self, node: NodeId) -> bool {
         self.transitions.iter().filter(|transition| transition.node == node).any(|transition| self.shares(transition))
     }
 
@@ -19,13 +19,17 @@ impl Net {
         places.any(|place| self.places[place].node == TOP) || variables.any(|var| self.variables[var].node == TOP)
     }
 
-    /// Removes the places, variables and transitions of the nodes marked faulty, and the arcs to them.
-    pub(crate) fn cut(&mut self) -> Result<()> {
-        let faulty: Vec<bool> = self.nodes.iter().map(|node| node.faulty).collect();
-        if let Some(node) = (0..faulty.len()).find(|&node| faulty[node] && self.touches_top(node)) {
+    pub(crate) fn require_cuttable(&self) -> Result<()> {
+        if let Some(node) = (0..self.nodes.len()).find(|&node| self.nodes[node].faulty && self.touches_top(node)) {
             let message = format!("`{}` cannot be faulty, because it touches top-level state", self.nodes[node].name);
             return Err(Error::input(message).help("move that state into a node, and share it by messages"));
         }
+        Ok(())
+    }
+
+    /// Removes the places, variables and transitions of the nodes marked faulty, and the arcs to them.
+    pub(crate) fn cut(&mut self) {
+        let faulty: Vec<bool> = self.nodes.iter().map(|node| node.faulty).collect();
         let places = renumber(self.places.iter().map(|place| !faulty[place.node]));
         let variables = renumber(self.variables.iter().map(|variable| !faulty[variable.node]));
         self.transitions.retain(|transition| !faulty[transition.node]);
@@ -37,7 +41,6 @@ impl Net {
         self.places.retain(|place| !faulty[place.node]);
         self.variables.retain(|variable| !faulty[variable.node]);
         self.move_references(&places, &variables);
-        Ok(())
     }
 
     fn move_references(&mut self, places: &[usize], variables: &[usize]) {

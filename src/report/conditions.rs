@@ -34,7 +34,8 @@ fn lines(case: &Case) -> Vec<String> {
         .chain(case.order.clone())
         .collect_vec();
     lines.extend((!case.for_some.is_empty()).then(|| format!("for some {}:", listed(&case.for_some))));
-    let lead = |at: usize| if case.data.len() == 1 { "" } else { ["either ", "or     "][at.min(1)] };
-    lines.extend(case.data.iter().enumerate().map(|(at, data)| format!("{}{data}", lead(at))));
+    lines.extend(case.data.iter().cloned());
+    lines
+        .extend(case.either.iter().enumerate().map(|(at, data)| format!("{} {data}", ["either", "or    "][at.min(1)])));
     if lines.is_empty() { vec!["anything is injected, or nothing".into()] } else { lines }
 }

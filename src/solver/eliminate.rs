@@ -12,8 +12,14 @@ impl Solver {
     pub fn exists(&mut self, bound: &[Term], mut formula: Term) -> Term {
         let mut hard = Vec::new();
         for &symbol in bound {
-            match self.eliminate_by_substitution(symbol, formula) {
-                Some(without) => formula = without,
+            let (about, rest): (Vec<Term>, Vec<Term>) = self
+                .terms
+                .conjuncts(formula)
+                .into_iter()
+                .partition(|part| self.terms.unknowns(*part).contains(&symbol));
+            let about = self.terms.all(about);
+            match self.eliminate_by_substitution(symbol, about) {
+                Some(without) => formula = self.terms.all(rest.into_iter().chain([without])),
                 None => hard.push(symbol),
             }
         }

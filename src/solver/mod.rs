@@ -21,6 +21,8 @@ pub(crate) struct Solver {
     answers: Map<Term, bool>,
     allowed: Map<(Term, Term), bool>,
     possible: Map<(Term, Term), Term>,
+    /// Formulas that differ in meaning, by their unknowns.
+    canonical: Map<Vec<Term>, Vec<Term>>,
 }
 
 impl Solver {
@@ -61,6 +63,20 @@ impl Solver {
     pub fn proves(&mut self, condition: Term, claim: Term) -> Result<bool, Stop> {
         let doubt = self.terms.not(claim);
         Ok(!self.allows(condition, doubt)?)
+    }
+
+    /// The first formula given here that means the same, as far as a bounded look finds one.
+    pub fn canonical(&mut self, formula: Term) -> Result<Term, Stop> {
+        const MOST_COMPARED: usize = 64;
+        let unknowns = self.terms.unknowns(formula).to_vec();
+        let known = self.canonical.get(&unknowns).cloned().unwrap_or_else(|| vec![Term::TRUE]);
+        for &other in &known {
+            if other == formula || (self.proves(other, formula)? && self.proves(formula, other)?) {
+                return Ok(other);
+            }
+        }
+        self.canonical.insert(unknowns, known.into_iter().chain([formula]).take(MOST_COMPARED).collect());
+        Ok(formula)
     }
 
     /// Two halves of a conjunction that share no unknown.

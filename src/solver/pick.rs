@@ -44,15 +44,17 @@ struct Progress {
 
 impl Solver {
     /// Values for a satisfiable formula, and for the `wanted` symbols even if it says nothing about them.
+    /// Comparisons in `tested` split the values further, without restricting them.
     pub fn pick(
         &mut self,
         formula: Term,
         wanted: &[Term],
+        tested: &[Term],
         taste: Taste,
         random: &mut Random,
     ) -> Result<Valuation, Stop> {
         let is_test = |part: &Term| taste != Taste::Plain && matches!(self.terms.node(*part), Node::Compare(..));
-        let hints = self.terms.parts([formula]).into_iter().filter(is_test).collect();
+        let hints = self.terms.parts(tested.iter().copied().chain([formula])).into_iter().filter(is_test).collect();
         let mut progress = Progress { formula, fixed: Map::default(), points: Term::TRUE, hints };
         while let Some(candidate) = Candidate::next(&self.terms, progress.formula, &progress.hints) {
             self.fix(&mut progress, candidate, taste, random)?;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::evaluate::Check;
@@ -9,7 +10,7 @@ use super::layout::{CONDITION, ERROR, Layout, Variable, region, timer};
 use super::{DataStep, Event, Finding, Machine, Move, Step};
 use crate::base::Stop;
 use crate::explore::time::{Column, Order, Passage};
-use crate::expr::{PlaceId, Term};
+use crate::expr::{Op, PlaceId, Term};
 
 /// The event at hand, and what all its branches have in common.
 pub struct Occasion<'a> {
@@ -41,6 +42,7 @@ pub struct Branch {
     pub cells: Vec<u32>,
     pub assumed: Term,
     pub drawn: Vec<Term>,
+    pub tested: Vec<Term>,
     /// Variables that do not simply keep their value. The last entry for each counts.
     pub renewed: SmallVec<[(Variable, Moment); 8]>,
     /// Earlier, later, and whether strictly.
@@ -51,8 +53,8 @@ pub struct Branch {
 
 impl Branch {
     pub fn new(cells: &[u32]) -> Self {
-        let (drawn, renewed, orders, findings) = Default::default();
-        Self { cells: cells.to_vec(), assumed: Term::TRUE, drawn, renewed, orders, findings, ticks: false }
+        let (drawn, tested, renewed, orders, findings) = Default::default();
+        Self { cells: cells.to_vec(), assumed: Term::TRUE, drawn, tested, renewed, orders, findings, ticks: false }
     }
 
     pub fn condition(&self) -> Term {
@@ -143,6 +145,26 @@ impl Machine {
         Ok([Some(branch), Some(other)])
     }
 
+    /// One branch for each combination of values that the enumerated cells can have.
+    pub(super) fn enumerate(&mut self, layout: &Layout, branch: Branch) -> Result<Vec<Branch>, Stop> {
+        let mut branches = vec![branch];
+        for (cell, values) in &layout.enumerated {
+            let held = Term(branches[0].cells[*cell]);
+            if self.solver.terms.value(held).is_some() {
+                continue;
+            }
+            for (branch, value) in std::mem::take(&mut branches).into_iter().cartesian_product(values) {
+                let value = self.solver.terms.constant(value.clone());
+                let is_value = self.solver.terms.binary(Op::Equal, held, value);
+                if let [Some(mut branch), _] = self.split(branch, is_value)? {
+                    branch.cells[*cell] = value.0;
+                    branches.push(branch);
+                }
+            }
+        }
+        Ok(branches)
+    }
+
     /// The branch that passes the checks. Those that fail one become moves into an error.
     pub(super) fn pass(
         &mut self,
@@ -220,7 +242,12 @@ impl Machine {
             },
             findings: branch.findings.into(),
         };
-        let data = DataStep { drawn: branch.drawn.into(), assumed: branch.assumed, renamed: renamed.into() };
+        let data = DataStep {
+            drawn: branch.drawn.into(),
+            assumed: branch.assumed,
+            tested: branch.tested.into(),
+            renamed: renamed.into(),
+        };
         let target = goes_on.then(|| self.intern(&branch.cells));
         self.moves.push(Move {
             step: self.steps.insert_full(step).0 as u32,

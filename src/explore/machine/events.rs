@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::branch::{Branch, Moment, Occasion};
 use super::evaluate::Check;
 use super::layout::{EVENTS, INJECTED, Layout, PINS, STARTED, Variable, timer};
-use super::{Event, Machine};
+use super::{Event, Follow, Machine};
 use crate::base::Stop;
 use crate::expr::{PlaceId, Role, Symbol, Term};
 use crate::net::{Effect, Field, PlaceKind, TransitionId};
@@ -286,7 +286,8 @@ impl Machine {
         affected: Vec<TransitionId>,
     ) -> Result<(), Stop> {
         let layout = occasion.layout;
-        let mut pending = self.pass(occasion, branch, checks)?.map(|branch| (branch, 0)).into_iter().collect_vec();
+        let Some(branch) = self.pass(occasion, branch, checks)? else { return Ok(()) };
+        let mut pending = self.enumerate(layout, branch)?.into_iter().map(|branch| (branch, 0)).collect_vec();
         while let Some((mut branch, mut next)) = pending.pop() {
             while affected.get(next).is_some_and(|&id| !layout.arcs_allow(&branch.cells, &layout.net.transitions[id])) {
                 branch.cells[layout.statuses + affected[next]] = timer::OFF;
@@ -299,7 +300,10 @@ impl Machine {
             let mut checks = Vec::new();
             let guards = self.bindings(layout, &branch.cells, id, &mut checks)?;
             let guard = self.solver.terms.any(guards.into_iter().map(|(_, guard)| guard));
-            let Some(branch) = self.pass(occasion, branch, checks)? else { continue };
+            let Some(mut branch) = self.pass(occasion, branch, checks)? else { continue };
+            branch.tested.extend(
+                (layout.rules.follow == Follow::None && self.solver.terms.value(guard).is_none()).then_some(guard),
+            );
             let [enabled, disabled] = self.split(branch, guard)?;
             if let Some(mut branch) = disabled {
                 branch.cells[layout.statuses + id] = timer::OFF;

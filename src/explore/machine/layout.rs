@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{Follow, Rules, monitors};
 use crate::explore::time::Grid;
-use crate::expr::{Expr, NodeId, PlaceId};
+use crate::expr::{Expr, NodeId, PlaceId, Value};
 use crate::net::{Form, Interval, Net, PlaceKind, Structure, Transition, TransitionId};
 
 pub const STARTED: usize = 0;
@@ -104,6 +104,8 @@ pub struct Layout {
     pub delays: Vec<Interval>,
     /// For each cell of data, whether a danger or an `injected when` reads it.
     pub observed: Vec<bool>,
+    /// The cells of data that are split into constants, with the values of each.
+    pub enumerated: Vec<(usize, Vec<Value>)>,
     /// The variables that each transition reads.
     pub reads: Vec<Vec<usize>>,
     /// For each place, whether nothing takes its tokens away.
@@ -174,6 +176,7 @@ impl Layout {
             permanent: net.permanent_places(),
             observed: vec![false; size],
             dangers: Vec::new(),
+            enumerated: Vec::new(),
             net,
             rules,
             places,
@@ -187,6 +190,7 @@ impl Layout {
             size,
         };
         layout.add_observers();
+        layout.enumerated = layout.small_cells();
         layout
     }
 
@@ -214,6 +218,17 @@ impl Layout {
         for cell in conditions.chain(self.dangers.iter().flat_map(|monitor| monitor.cells.clone())).collect_vec() {
             self.observed[cell] = true;
         }
+    }
+
+    fn small_cells(&self) -> Vec<(usize, Vec<Value>)> {
+        const FEW: usize = 16;
+        let fields = self
+            .net
+            .places
+            .iter()
+            .flat_map(|place| std::iter::repeat_n(&place.fields, place.room()).flatten().map(|field| &field.ty));
+        let typed = self.data_cells().zip(self.net.variables.iter().map(|variable| &variable.ty).chain(fields));
+        typed.filter(|_| self.rules.enumerates).filter_map(|(cell, ty)| Some((cell, ty.values(FEW)?))).collect()
     }
 
     fn cells_of(&self, leaf: &Expr) -> Vec<usize> {

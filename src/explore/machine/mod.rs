@@ -34,6 +34,8 @@ pub struct Rules {
     /// The region of each node.
     pub regions: Vec<usize>,
     pub follow: Follow,
+    /// Splits stored values of small types into constants. That splits classes, but lets a loop over them converge.
+    pub enumerates: bool,
     /// Injected messages come as a fault says.
     pub pinned: bool,
     /// Zones keep the start and each injected message's arrival time, and conditions keep its fields.
@@ -105,6 +107,8 @@ pub struct DataStep {
     /// New symbols, for a message's fields or a firing's choices.
     pub drawn: Box<[Term]>,
     pub assumed: Term,
+    /// The guards that were looked at. Even one whose outcome was known shows a boundary that the net cares about.
+    pub tested: Box<[Term]>,
     /// Old and new names, applied last.
     pub renamed: Box<[(Term, Term)]>,
 }

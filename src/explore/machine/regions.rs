@@ -9,6 +9,7 @@ use super::branch::{Branch, Moment, Occasion};
 use super::layout::{EVENTS, Layout, Owner, STARTED, Variable, region, timer};
 use super::{Event, Machine};
 use crate::base::Stop;
+use crate::expr::NodeId;
 use crate::net::TransitionId;
 
 /// What may still happen, judging by the arcs alone.
@@ -84,8 +85,20 @@ impl Layout {
         self.regions[region].iter().copied().filter(move |_| cells[self.modes + region] == region::LIVE).filter(binds)
     }
 
+    /// The nodes that are in a handler, once for each enabled immediate transition.
+    fn busy<'a>(&'a self, cells: &'a [u32], region: usize) -> impl Iterator<Item = NodeId> {
+        let immediate =
+            self.regions[region].iter().filter(|&&id| self.timers[id].is_immediate && self.is_pending(cells, id));
+        immediate.map(|&id| self.timers[id].node)
+    }
+
     fn may_rest(&self, cells: &[u32], region: usize) -> bool {
-        self.net.horizon.is_some() || self.binding(cells, region).next().is_none()
+        self.busy(cells, region).next().is_none()
+            && (self.net.horizon.is_some() || self.binding(cells, region).next().is_none())
+    }
+
+    fn is_one_node(&self, region: usize) -> bool {
+        self.regions[region].iter().map(|&id| self.timers[id].node).all_equal()
     }
 }
 
@@ -110,8 +123,7 @@ impl Machine {
             return self.end(&Occasion { event: Event::End, ..still });
         };
         let awake = layout.awake(before, region);
-        let busy =
-            awake.clone().filter(|&id| layout.timers[id].is_immediate).map(|id| layout.timers[id].node).collect_vec();
+        let busy = layout.busy(before, region).collect_vec();
         let has_fuel = layout.rules.fuel.is_none_or(|fuel| before[EVENTS] < fuel);
         for id in awake
             .clone()
@@ -126,7 +138,8 @@ impl Machine {
                 Owner::Arrival(place) => self.arrive(&occasion(Event::Arrive(place)), place)?,
             }
         }
-        if !busy.is_empty() || !(may_receive || layout.may_rest(before, region)) {
+        // Even a handler may wait: a message can reach another node of its region at the same instant, and first.
+        if !may_receive && !layout.may_rest(before, region) {
             return Ok(());
         } else if self.is_one_region() {
             return self.end(&Occasion { event: Event::End, ..still });
@@ -139,10 +152,10 @@ impl Machine {
 
     fn end(&mut self, occasion: &Occasion) -> Result<(), Stop> {
         let (layout, mut branch) = (occasion.layout, Branch::new(occasion.before));
+        if !(0..layout.regions.len()).all(|region| layout.may_rest(occasion.before, region)) {
+            return Ok(());
+        }
         for timer in (0..layout.regions.len()).flat_map(|region| layout.binding(occasion.before, region)) {
-            if layout.net.horizon.is_none() {
-                return Ok(());
-            }
             branch = branch.ordered(Moment::Before(Variable::Horizon), Moment::Before(Variable::Due(timer)), true);
         }
         self.judge(occasion, branch)
@@ -183,7 +196,7 @@ impl Machine {
 /// nothing, then one that others may be waiting for.
 fn next_region(layout: &Layout, cells: &[u32]) -> Option<(usize, bool)> {
     let regions = 0..layout.regions.len();
-    let is_busy = |&id: &usize| layout.awake(cells, id).any(|timer| layout.timers[timer].is_immediate);
+    let is_busy = |&id: &usize| layout.busy(cells, id).next().is_some() && layout.is_one_node(id);
     if let Some(only) = regions.clone().find(|id| regions.len() == 1 || is_busy(id)) {
         return Some((only, false));
     }

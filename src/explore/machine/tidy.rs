@@ -40,6 +40,7 @@ impl Machine {
         if layout.may_be_endless {
             let dead = key.1.iter().copied().sorted_by_key(|&symbol| self.solver.terms.rank(symbol)).collect_vec();
             kept = self.solver.exists(&dead, kept);
+            kept = self.solver.canonical(kept).unwrap_or(kept);
         }
         self.projections.insert(key, kept);
         kept

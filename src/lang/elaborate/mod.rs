@@ -119,6 +119,10 @@ pub fn net(name: &str, items: &[Item], setup: &Setup, correct: Option<&Net>) -> 
     }
     elaborator.declare_state(items)?;
     elaborator.define(items, correct)?;
+    if let Err(error) = elaborator.net.require_cuttable() {
+        return Ok(Err(error));
+    }
+    elaborator.properties(items, correct.is_some())?;
     Ok(Ok(elaborator.net))
 }
 
@@ -247,17 +251,20 @@ impl<'a> Elaborator<'a> {
             ItemKind::Transition { delay, clauses } => this.transitions(item, delay.as_ref(), clauses),
             _ => Ok(()),
         })?;
-        self.define_places(correct)?;
+        self.define_places(correct)
+    }
+
+    fn properties(&mut self, items: &'a [Item], is_variant: bool) -> Checked<()> {
         self.inside(Scope { access: Access::Observer, ..Scope::default() }, |this| {
             items.iter().try_for_each(|item| match &item.kind {
                 ItemKind::Danger(danger) if this.setup.only.is_empty() || this.setup.only.contains(&item.name.text) => {
                     this.property(&item.name, danger).map(|danger| this.net.dangers.push(danger))
                 }
                 // Goals speak of the correct net without faults, and mean nothing elsewhere.
-                ItemKind::Goal(goal) if this.setup.faulty.is_empty() && correct.is_none() => {
+                ItemKind::Goal(goal) if this.setup.faulty.is_empty() && !is_variant => {
                     this.property(&item.name, goal).map(|goal| this.net.goals.push(goal))
                 }
-                ItemKind::Danger(unused) | ItemKind::Goal(unused) if correct.is_none() => {
+                ItemKind::Danger(unused) | ItemKind::Goal(unused) if !is_variant => {
                     this.dry(|this| this.property(&item.name, unused)).map(drop)
                 }
                 _ => Ok(()),

@@ -21,11 +21,6 @@ pub fn expression(text: &str, source: usize) -> Checked<Expr> {
     if parser.peek().kind == Kind::End { Ok(expr) } else { Err(parser.expected("an operator")) }
 }
 
-/// Whether the text can stand as a name.
-pub fn is_name(text: &str) -> bool {
-    matches!(lexer::tokens(text, 0).as_deref(), Ok([only, _]) if only.kind == Kind::Name && only.text == text)
-}
-
 struct Parser<'a> {
     tokens: Vec<Token<'a>>,
     at: usize,

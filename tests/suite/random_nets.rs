@@ -1,0 +1,172 @@
+//! The engine against a brute-force listing of every run, on seeded random nets.
+
+use faultnet::inject::{self, Amount, Generator, Placement, Strategy};
+use faultnet::net::Form;
+use faultnet::verify::{self, CheckOptions};
+use faultnet::{Error, Limits, Net, Setup};
+use itertools::Itertools;
+
+use crate::support::brute_force::{self, Runs};
+use crate::support::generate::{self, Features};
+use crate::support::{build, dangers, dangers_with, seeds};
+
+/// Prints the net if the test panics while it is at hand.
+struct Blame(u64, Setup, String);
+
+impl Drop for Blame {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("seed {}, {:?}\n{}", self.0, self.1, self.2);
+        }
+    }
+}
+
+/// Runs `test` on each net. It says whether it could compare, which most have to allow.
+fn for_nets(count: u64, features: Features, options: &Setup, test: impl Fn(&Net, u64) -> Option<()>) {
+    let compared = seeds(count).filter_map(|seed| {
+        let generated = generate::net(seed, features);
+        let blame = Blame(seed, Setup { faulty: generated.faulty, ..options.clone() }, generated.text);
+        test(&build(&blame.2, &blame.1).unwrap(), seed)
+    });
+    assert!(compared.count() >= seeds(count).count() / 4, "too few nets were small enough");
+}
+
+fn compare_verdicts(net: &Net, listed: &Runs) {
+    if listed.has_error {
+        return assert!(matches!(dangers(net), Err(Error::Net(_))), "the error in the net is missed");
+    }
+    assert_eq!(dangers(net).unwrap(), listed.dangers.iter().cloned().collect_vec());
+    let never = verify::check(net, CheckOptions { all: true, ..CheckOptions::default() }, &Limits::default())
+        .unwrap()
+        .never_fire;
+    let names = net.transitions.iter().map(|transition| transition.name.clone());
+    assert_eq!(never, names.filter(|name| !listed.fired.contains(name)).collect_vec());
+}
+
+fn compare_counts(net: &Net, listed: &Runs) {
+    let size = verify::size(net, &Limits::default());
+    if listed.has_error {
+        return assert!(matches!(size, Err(Error::Net(_))), "the error in the net is missed");
+    }
+    let (size, dangerous) = (size.unwrap(), listed.classes.values().filter(|dangerous| **dangerous).count());
+    assert_eq!(
+        (size.path_classes, size.dangerous_path_classes),
+        (Some(listed.classes.len().into()), Some(dangerous.into()))
+    );
+}
+
+fn compare_all(net: &Net, _: u64) -> Option<()> {
+    let listed = brute_force::runs(net, net.regions(), None)?;
+    compare_verdicts(net, &listed);
+    compare_counts(net, &listed);
+    Some(())
+}
+
+#[test]
+fn verdicts_and_counts_equal_brute_force() {
+    for_nets(400, Features::default(), &Setup::default(), compare_all);
+}
+
+#[test]
+fn families_equal_brute_force() {
+    for_nets(120, Features { family: true, ..Features::default() }, &Setup::default(), compare_all);
+}
+
+#[test]
+fn channels_and_repeated_injections_equal_brute_force() {
+    for_nets(
+        200,
+        Features { channels: true, ..Features::default() },
+        &Setup { injections: Some(2), ..Setup::default() },
+        compare_all,
+    );
+}
+
+#[test]
+fn verdicts_on_unordered_channels_equal_brute_force() {
+    let (features, setup) = (
+        Features { channels: true, unordered: true, ..Features::default() },
+        Setup { injections: Some(2), ..Setup::default() },
+    );
+    for_nets(150, features, &setup, |net, _| {
+        brute_force::runs(net, net.regions(), None).map(|listed| compare_verdicts(net, &listed))
+    });
+}
+
+#[test]
+fn loops_under_a_horizon_equal_brute_force() {
+    let setup = Setup { horizon: Some(4.into()), ..Setup::default() };
+    for_nets(200, Features { loops: true, ..Features::default() }, &setup, |net, _| {
+        let endless = verify::size(&Net { horizon: None, ..net.clone() }, &Limits::default())
+            .map(|size| size.path_classes.is_none());
+        let listed = brute_force::runs(
+            net,
+            if matches!(endless, Ok(false)) { net.regions() } else { vec![0; net.nodes.len()] },
+            None,
+        )?;
+        compare_verdicts(net, &listed);
+        endless.is_ok().then(|| compare_counts(net, &listed))
+    });
+}
+
+#[test]
+fn reductions_change_no_verdict() {
+    for features in [Features { family: true, ..Features::default() }, Features { loops: true, ..Features::default() }]
+    {
+        for_nets(200, features, &Setup::default(), |net, _| {
+            let [reduced, plain] =
+                [true, false].map(|reduce| dangers_with(net, CheckOptions { reduce, ..CheckOptions::default() }));
+            assert!(reduced.as_ref().is_ok() || matches!(reduced, Err(Error::Net(_))));
+            assert_eq!(reduced.ok(), plain.ok());
+            Some(())
+        });
+    }
+}
+
+#[test]
+fn each_fault_lies_in_its_class_and_scores_as_by_brute_force() {
+    for_nets(250, Features::default(), &Setup::default(), |net, seed| {
+        let (limits, regions) = (Limits::default(), net.regions());
+        brute_force::runs(net, regions.clone(), None).filter(|listed| !listed.has_error)?;
+        let placement = [Placement::Centre, Placement::Edge, Placement::Random][seed as usize % 3];
+        let mut generator = Generator::new(net, &limits).unwrap();
+        let selection = generator.select(Strategy::ALL[seed as usize / 3 % 3], &Amount::Count(5), seed).unwrap();
+        let faults = generator.place(&selection, placement, seed).unwrap();
+        let scores = inject::score(net, net, &faults, &limits).unwrap();
+        for ((fault, score), class) in faults.iter().zip(scores).zip(generator.describe(&selection)) {
+            let listed = brute_force::runs(net, regions.clone(), Some(fault))?;
+            let history = split_by_region(net, &regions, class);
+            let is_the_class = |other: &brute_force::History| {
+                other.iter().zip(&history).all(|(a, b)| a.iter().map(|(entry, _)| entry).eq(b))
+            };
+            assert!(listed.classes.keys().any(is_the_class), "{fault:?} is outside {history:?}");
+            assert_eq!(score.success, !listed.dangers.is_empty(), "{fault:?}");
+            if !net.dangers.iter().any(|danger| matches!(danger.form, Form::Lasts(_))) {
+                assert_eq!(score.sure, !listed.has_safe_run, "{fault:?}");
+            }
+            let (_, run) = inject::replay(net, fault, &limits).unwrap().unwrap();
+            assert_eq!(score.success, !run.met.is_empty(), "{fault:?}");
+        }
+        crate::method::assert_conditions_agree(net, net, &faults);
+        Some(())
+    });
+}
+
+fn split_by_region(net: &Net, regions: &[usize], class: Vec<brute_force::Entry>) -> Vec<Vec<brute_force::Entry>> {
+    let owners = net
+        .places
+        .iter()
+        .map(|place| (&place.name, place.node))
+        .chain(net.transitions.iter().map(|t| (&t.name, t.node)))
+        .collect_vec();
+    let history = |region: usize| {
+        let own = class.iter().filter(|(name, _)| {
+            name.is_empty() || owners.iter().any(|(owned, node)| *owned == name && regions[*node] == region)
+        });
+        own.map(|(name, enabled)| {
+            (name.clone(), enabled.iter().copied().filter(|&id| regions[net.transitions[id].node] == region).collect())
+        })
+        .collect()
+    };
+    (0..=*regions.iter().max().unwrap()).map(history).collect()
+}

@@ -1,0 +1,281 @@
+//! Lists every run of a tiny net: every order of events on one clock, for every value of all data.
+//!
+//! It plays the simulator's token game, and keeps its own constraints on the time of each step.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use faultnet::expr::{Type, Value};
+use faultnet::net::{Effect, Form, Property};
+use faultnet::simulate::{Action, Marking, Refusal, Timer, World};
+use faultnet::{Fault, Net, Number, number};
+use itertools::Itertools;
+
+const MOST_STEPS: usize = 40_000;
+const LONGEST_RUN: usize = 22;
+/// A weight counts this much for a unit of time, less one for each strict bound.
+const UNIT: i64 = 1_000_000_000_000;
+const FAR: i64 = i64::MAX / 4;
+
+/// An event's name and the region's transitions that are enabled after it.
+pub type Entry = (String, Vec<usize>);
+
+/// For each region, its entries. Beside each, the position of the token that it released or took.
+pub type History = Vec<Vec<(Entry, Vec<usize>)>>;
+
+#[derive(Default, Debug)]
+pub struct Runs {
+    /// Each path class, and whether one of its runs is dangerous.
+    pub classes: BTreeMap<History, bool>,
+    pub dangers: BTreeSet<String>,
+    pub fired: BTreeSet<String>,
+    pub has_error: bool,
+    /// Whether some run meets no danger. Not to be trusted with `for` dangers.
+    pub has_safe_run: bool,
+}
+
+/// Entry `[a][b]` bounds the time of step `a` less that of step `b`.
+#[derive(Clone)]
+struct Times(Vec<Vec<i64>>);
+
+fn weight(time: &Number, strict: bool) -> i64 {
+    number::small(&(time * Number::from(UNIT))).expect("a short decimal") - i64::from(strict)
+}
+
+impl Times {
+    fn with_next_step(&self) -> Self {
+        let (mut rows, last) = (self.0.clone(), self.0.len() - 1);
+        rows.iter_mut().for_each(|row| row.push(row[last]));
+        rows.push([vec![FAR; last + 1], vec![0]].concat());
+        Self(rows)
+    }
+
+    fn limit(&mut self, a: usize, b: usize, most: i64) -> bool {
+        let old = self.0.clone();
+        for (from, to) in
+            (0..old.len()).cartesian_product(0..old.len()).filter(|&(from, to)| old[from][a] < FAR && old[b][to] < FAR)
+        {
+            self.0[from][to] = old[from][to].min(old[from][a] + most + old[b][to]);
+        }
+        self.0[a][a] >= 0
+    }
+}
+
+#[derive(Clone)]
+struct Prefix<'a> {
+    marking: Marking<'a>,
+    times: Times,
+    history: History,
+    /// For each step, danger and stage, whether the condition holds after it.
+    truths: Vec<Vec<Vec<bool>>>,
+    arrived: Vec<usize>,
+}
+
+struct Lister<'a> {
+    net: &'a Net,
+    fault: Option<&'a Fault>,
+    regions: Vec<usize>,
+    runs: Runs,
+    steps: usize,
+}
+
+fn values(ty: &Type) -> Vec<Value> {
+    ty.values(8).expect("a small type")
+}
+
+/// `None` if the net is too large to list.
+pub fn runs(net: &Net, regions: Vec<usize>, fault: Option<&Fault>) -> Option<Runs> {
+    let mut lister = Lister { net, fault, regions, runs: Runs::default(), steps: 0 };
+    let is_applied = |name: usize| {
+        net.transitions
+            .iter()
+            .flat_map(|t| t.expressions())
+            .any(|e| matches!(e, faultnet::expr::Expr::Apply(f, _) if *f == name))
+    };
+    let signatures =
+        net.functions.iter().enumerate().filter(|(id, _)| is_applied(*id)).map(|(_, function)| &function.signature);
+    let points = signatures.flat_map(|signature| {
+        signature.parameters.iter().map(values).multi_cartesian_product().map(|arguments| {
+            let pinned = fault.and_then(|fault| {
+                fault.functions.iter().find(|point| point.function == signature.name && point.arguments == arguments)
+            });
+            let results = pinned.map_or_else(|| values(&signature.result), |point| vec![point.value.clone()]);
+            results.into_iter().map(|result| ((signature.name.clone(), arguments.clone()), result)).collect_vec()
+        })
+    });
+    let inputs = net.inputs.iter().map(|input| {
+        fault
+            .and_then(|fault| fault.inputs.get(&input.name))
+            .map_or_else(|| values(&input.ty), |value| vec![value.clone()])
+    });
+    for (inputs, points) in
+        inputs.multi_cartesian_product().cartesian_product(points.collect_vec().into_iter().multi_cartesian_product())
+    {
+        let world = World { inputs, points: points.into_iter().collect() };
+        let history = vec![Vec::new(); lister.regions.iter().max().unwrap() + 1];
+        let mut start = Prefix {
+            marking: Marking::initial(net, &world).unwrap(),
+            times: Times(vec![vec![0]]),
+            history,
+            truths: Vec::new(),
+            arrived: vec![0; net.places.len()],
+        };
+        (0..start.history.len()).for_each(|region| lister.note(&mut start, region, String::new(), Vec::new()));
+        lister.extend(start)?;
+    }
+    Some(lister.runs)
+}
+
+impl<'a> Lister<'a> {
+    fn note(&self, prefix: &mut Prefix, region: usize, name: String, positions: Vec<usize>) {
+        let enabled =
+            prefix.marking.enabled().filter(|&id| self.regions[self.net.transitions[id].node] == region).collect();
+        prefix.history[region].push(((name, enabled), positions));
+    }
+
+    /// The running delays as the step that they count from, the least and the most time, and whether they must end.
+    fn delays(&self, prefix: &Prefix) -> Vec<(Timer, usize, i64, Option<i64>, bool)> {
+        let delays =
+            prefix.marking.running().into_iter().filter_map(|(timer, delay, since)| match (timer, self.fault) {
+                (Timer::Arrival(place), Some(fault)) => {
+                    let at = &fault.messages.get(&self.net.places[place].name)?.get(prefix.arrived[place])?.at;
+                    Some((timer, 0, weight(&-at, false), Some(weight(at, false)), true))
+                }
+                _ => Some((
+                    timer,
+                    since,
+                    weight(&-&delay.low, delay.low_open),
+                    delay.high.as_ref().map(|high| weight(high, delay.high_open)),
+                    delay.must_end(),
+                )),
+            });
+        delays.collect()
+    }
+
+    fn actions(&self, prefix: &Prefix) -> Vec<Action> {
+        let mut actions = Vec::new();
+        for transition in prefix.marking.enabled() {
+            let effects = self.net.transitions[transition].effects.iter();
+            let choices = effects.filter_map(|effect| {
+                if let Effect::Choose(choice, _) = effect { Some(values(&choice.ty)) } else { None }
+            });
+            let ways = prefix
+                .marking
+                .bindings(transition)
+                .unwrap()
+                .into_iter()
+                .cartesian_product(choices.collect_vec().into_iter().multi_cartesian_product());
+            actions.extend(ways.map(|(tokens, choices)| Action::Fire { transition, tokens, choices }));
+        }
+        for (timer, ..) in self.delays(prefix) {
+            match timer {
+                Timer::Token(place, position) => actions.push(Action::Release(place, position)),
+                Timer::Arrival(id) => {
+                    let place = &self.net.places[id];
+                    let pinned = self.fault.map(|fault| &fault.messages[&place.name][prefix.arrived[id]].data);
+                    let fields = place
+                        .fields
+                        .iter()
+                        .map(|field| pinned.map_or_else(|| values(&field.ty), |data| vec![data[&field.name].clone()]));
+                    actions.extend(fields.multi_cartesian_product().map(|fields| Action::Arrive(id, fields)));
+                }
+                Timer::Transition(_) => {}
+            }
+        }
+        actions
+    }
+
+    fn extend(&mut self, mut prefix: Prefix) -> Option<()> {
+        self.steps += 1;
+        if self.steps > MOST_STEPS || prefix.truths.len() > LONGEST_RUN {
+            return None;
+        }
+        let holds =
+            |danger: &Property| danger.stages.iter().map(|stage| prefix.marking.holds(stage).unwrap()).collect();
+        let truths = self.net.dangers.iter().map(holds).collect();
+        prefix.truths.push(truths);
+        let (delays, now) = (self.delays(&prefix), prefix.truths.len());
+        let is_busy = (0..self.net.nodes.len()).any(|node| prefix.marking.is_busy(node));
+        let mut next = prefix.times.with_next_step();
+        let is_possible =
+            delays.iter().all(|&(_, since, _, most, _)| most.is_none_or(|most| next.limit(now, since, most)))
+                && (!is_busy || next.limit(now, now - 1, 0))
+                && self.net.horizon.as_ref().is_none_or(|horizon| next.limit(now, 0, weight(horizon, false)));
+        assert!(is_possible, "time can always stand still");
+        for action in self.actions(&prefix) {
+            let (mut longer, timer) = (Prefix { times: next.clone(), ..prefix.clone() }, prefix.marking.timer(&action));
+            if !delays
+                .iter()
+                .filter(|delay| Some(delay.0) == timer)
+                .all(|&(_, since, least, ..)| longer.times.limit(since, now, least))
+            {
+                continue;
+            }
+            match longer.marking.apply(&action) {
+                Ok(_) => {}
+                Err(Refusal::Error(_)) => {
+                    self.runs.has_error = true;
+                    continue;
+                }
+                Err(Refusal::Illegal(_) | Refusal::Unmet(_)) => continue,
+            }
+            let (name, positions) = match &action {
+                Action::Release(place, position) => (&self.net.places[*place].name, vec![*position]),
+                Action::Arrive(place, _) => {
+                    longer.arrived[*place] += 1;
+                    (&self.net.places[*place].name, Vec::new())
+                }
+                Action::Fire { transition, tokens, .. } => {
+                    self.runs.fired.insert(self.net.transitions[*transition].name.clone());
+                    (&self.net.transitions[*transition].name, tokens.clone())
+                }
+            };
+            self.note(&mut longer, self.regions[prefix.marking.node(&action)], name.clone(), positions);
+            self.extend(longer)?;
+        }
+        if !is_busy {
+            self.end(prefix, &delays);
+        }
+        Some(())
+    }
+
+    fn end(&mut self, prefix: Prefix, delays: &[(Timer, usize, i64, Option<i64>, bool)]) {
+        let (mut times, end) = (prefix.times.with_next_step(), prefix.truths.len());
+        let may_end = match self.net.horizon.as_ref().map(|horizon| weight(horizon, false)) {
+            None => delays.iter().all(|delay| !delay.4),
+            // Each bounded delay has to be able to end after the horizon.
+            Some(horizon) => {
+                times.limit(end, 0, horizon)
+                    && times.limit(0, end, -horizon)
+                    && delays
+                        .iter()
+                        .all(|&(_, since, _, most, _)| most.is_none_or(|most| times.limit(end, since, most - 1)))
+            }
+        };
+        if may_end {
+            let is_met = |(id, danger): &(usize, &Property)| {
+                meets(danger, &prefix.truths.iter().map(|step| &step[*id]).collect_vec(), &times)
+            };
+            let met =
+                self.net.dangers.iter().enumerate().filter(is_met).map(|(_, danger)| danger.name.clone()).collect_vec();
+            *self.runs.classes.entry(prefix.history).or_default() |= !met.is_empty();
+            self.runs.has_safe_run |= met.is_empty();
+            self.runs.dangers.extend(met);
+        }
+    }
+}
+
+/// `truths` has each stage's truth after each step, and `times` one more point for the end.
+fn meets(danger: &Property, truths: &[&Vec<bool>], times: &Times) -> bool {
+    match &danger.form {
+        Form::Finally => truths[truths.len() - 1][0],
+        Form::Reached => (0..danger.stages.len())
+            .try_fold(0, |from, stage| (from..truths.len()).find(|&step| truths[step][stage]))
+            .is_some(),
+        Form::Lasts(duration) => (0..truths.len()).filter(|&step| truths[step][0]).any(|first| {
+            let mut times = times.clone();
+            let mut unbroken = (first..truths.len())
+                .map_while(|last| (truths[last][0] || times.limit(last + 1, last, 0)).then(|| (last, times.clone())));
+            unbroken.any(|(last, mut times)| times.limit(first, last + 1, weight(&-duration, true)))
+        }),
+    }
+}

@@ -1,0 +1,48 @@
+//! What the tests share.
+
+pub mod brute_force;
+pub mod generate;
+
+use faultnet::inject::{Amount, Generator, Placement, Strategy};
+use faultnet::verify::{self, CheckOptions};
+use faultnet::{Fault, Limits, Model, Net, Result, Setup};
+
+pub fn path(relative: &str) -> String {
+    format!("{}/{relative}", env!("CARGO_MANIFEST_DIR"))
+}
+
+pub fn library(name: &str) -> Model {
+    Model::parse(name, &std::fs::read_to_string(path(&format!("nets/{name}.apn"))).unwrap()).unwrap()
+}
+
+pub fn build(text: &str, setup: &Setup) -> Result<Net> {
+    Model::parse("test.apn", text)?.build(setup)
+}
+
+/// The names of the dangers that can be reached, in order. Anything left open fails the test.
+pub fn dangers_with(net: &Net, options: CheckOptions) -> Result<Vec<String>> {
+    let checked = verify::check(net, CheckOptions { all: true, ..options }, &Limits::default())?;
+    assert_eq!(checked.stopped, None);
+    let mut names: Vec<String> = checked.reached().map(|(name, _)| name.into()).collect();
+    names.sort();
+    Ok(names)
+}
+
+pub fn dangers(net: &Net) -> Result<Vec<String>> {
+    dangers_with(net, CheckOptions::default())
+}
+
+pub fn faults(net: &Net, count: usize, placement: Placement, seed: u64) -> Vec<Fault> {
+    let mut generator = Generator::new(net, &Limits::default()).unwrap();
+    let selection = generator.select(Strategy::Random, &Amount::Count(count), seed).unwrap();
+    generator.place(&selection, placement, seed).unwrap()
+}
+
+/// The seeds of a property test. `FAULTNET_SEEDS=1000..9000` asks for others.
+pub fn seeds(count: u64) -> std::ops::Range<u64> {
+    let asked = std::env::var("FAULTNET_SEEDS").ok();
+    asked
+        .as_ref()
+        .and_then(|range| range.split_once(".."))
+        .map_or(0..count, |(a, b)| a.parse().unwrap()..b.parse().unwrap())
+}
