@@ -16,6 +16,8 @@ pub enum Stop {
     States,
     #[error("the net is unbounded: tokens pile up on `{0}`")]
     Unbounded(String),
+    #[error("the search ran out of room while tokens kept piling up on `{0}`")]
+    Growing(String),
     #[error("the solver gave up on {0}")]
     Solver(String),
     #[error("the simulator did not confirm a run that the search found ({0})")]

@@ -21,6 +21,13 @@ pub struct Run {
     pub error: Option<String>,
 }
 
+impl Run {
+    /// How many messages the faulty nodes send.
+    pub fn injected(&self) -> usize {
+        self.events.iter().filter(|event| matches!(event.happening, Happening::Injected { sender: Some(_) })).count()
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct RunEvent {
     pub time: Number,

@@ -1,4 +1,4 @@
-use faultnet::verify::{self, CheckOptions, Verdict};
+use faultnet::verify::{self, CheckOptions, Method, Verdict};
 use faultnet::{Limits, Setup, formats, report};
 
 use super::options::NetOptions;
@@ -15,9 +15,9 @@ pub struct Check {
     /// The nodes that --any-faulty picks from [default: all]
     #[arg(long, value_name = "A,B", requires = "any_faulty")]
     among: Option<String>,
-    /// Search with one clock and no reductions, as a cross-check
-    #[arg(long)]
-    no_reductions: bool,
+    /// How to reach the verdict; all give the same one
+    #[arg(long, default_value = "auto")]
+    method: Method,
     #[command(flatten)]
     net: NetOptions,
 }
@@ -25,7 +25,7 @@ pub struct Check {
 impl Check {
     pub fn run(&self, limits: &Limits) -> Outcome {
         let (model, setup) = (self.net.model()?, self.net.setup());
-        let options = CheckOptions { all: self.all, reduce: !self.no_reductions, ..CheckOptions::default() };
+        let options = CheckOptions { all: self.all, method: self.method, ..CheckOptions::default() };
         let healthy = || model.build(&setup).map(|net| net.healthy());
         let candidates = self.among.as_deref().map(formats::names).map_or_else(healthy, Ok)?;
         let mut sets = Vec::new();

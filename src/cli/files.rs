@@ -4,32 +4,31 @@ use std::fs;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+use faultnet::formats::{self, NetFormat};
 use faultnet::{Error, Model, Result};
 
 const LARGEST_FILE: u64 = 1 << 30;
 
-/// UTF-8, or whatever a byte-order mark says.
-pub fn read(path: &Path) -> Result<String> {
+pub fn bytes(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let outcome = fs::File::open(path).and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes));
     if outcome.map_err(|error| Error::input(format!("cannot read {}: {error}", path.display())))? as u64 > LARGEST_FILE
     {
         return Err(Error::input(format!("{} is larger than 1 GiB", path.display())));
     }
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if is_malformed {
-        let at = text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
-        return Err(Error::input("this is not UTF-8 text").help("save the file as UTF-8").at(
-            &path.display().to_string(),
-            &text,
-            at..at + 1,
-        ));
-    }
-    Ok(text.into_owned())
+    Ok(bytes)
+}
+
+pub fn read(path: &Path) -> Result<String> {
+    formats::text(&path.display().to_string(), &bytes(path)?).map(Into::into)
+}
+
+pub fn format(path: &Path) -> NetFormat {
+    NetFormat::of_path(path).unwrap_or(NetFormat::Apn)
 }
 
 pub fn model(path: &Path) -> Result<Model> {
-    Model::parse(&path.display().to_string(), &read(path)?)
+    format(path).read(&path.display().to_string(), &bytes(path)?)
 }
 
 /// Says before any long work that `output` cannot or must not be written.

@@ -3,6 +3,7 @@
 mod campaign;
 mod check;
 mod conditions;
+mod convert;
 mod explore;
 mod faults;
 mod files;
@@ -51,6 +52,8 @@ enum Command {
     Replay(replay::Replay),
     /// Run a scenario: every faulty set, design error, strategy and size
     Campaign(campaign::Campaign),
+    /// Convert a net between .apn, TINA .net and PNML
+    Convert(convert::Convert),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -73,6 +76,7 @@ impl Command {
             Self::Score(command) => command.run(limits),
             Self::Replay(command) => command.run(limits),
             Self::Campaign(command) => command.run(limits),
+            Self::Convert(command) => command.run(limits),
         }
     }
 }

@@ -28,7 +28,7 @@ pub struct Common {
 
 #[derive(Args)]
 pub struct NetOptions {
-    /// The net: an .apn file
+    /// The net: an .apn, TINA .net or PNML file
     pub net: PathBuf,
     /// Cut these nodes out, and inject whatever they could send
     #[arg(long, value_name = "A,B", help_heading = "The net")]

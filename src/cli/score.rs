@@ -19,7 +19,7 @@ impl Score {
         let Applied { correct, variant, faults } = self.net.apply(&self.file)?;
         let scores = inject::score(&correct, &variant, &faults, limits)?;
         let verdict = |net: &Net| {
-            verify::check(net, CheckOptions { simplify: false, ..CheckOptions::default() }, limits)
+            verify::check(net, CheckOptions { thorough: false, ..CheckOptions::default() }, limits)
                 .map(|checked| checked.verdict())
         };
         let harmless = !scores.iter().any(|score| score.success) && verdict(&variant)? == Verdict::Safe;

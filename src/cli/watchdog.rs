@@ -13,7 +13,7 @@ use super::options::Common;
 const PULSE: Duration = Duration::from_millis(20);
 const FIRST_PROGRESS: Duration = Duration::from_secs(2);
 /// How long the work gets to wind up, for instance while the solver is deep in a question.
-const GRACE: Duration = Duration::from_secs(3);
+const GRACE: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 struct Shared {

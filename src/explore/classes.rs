@@ -2,7 +2,7 @@
 
 use fixedbitset::FixedBitSet;
 
-use super::interner::{Interner, hash};
+use super::interner::{GROUP, Interner, hash};
 use super::machine::{Machine, SituationId};
 use super::search::{Outbox, Space};
 use super::time::{self, Grid, Scratch, ZERO, Zone};
@@ -34,13 +34,8 @@ impl Shard {
         (u32::from_le_bytes(words[0]), u32::from_le_bytes(words[1]))
     }
 
-    fn insert(&mut self, situation: SituationId, zone: &[u8]) -> (u32, bool) {
-        let (zone, _) = self.zones.insert(zone);
-        self.classes.insert([situation.to_le_bytes(), zone.to_le_bytes()].as_flattened())
-    }
-
     fn insert_unless_included(&mut self, situation: SituationId, zone: &[u8]) -> (u32, bool) {
-        let Self { zones, widest, covered, .. } = self;
+        let Self { zones, classes, widest, covered } = self;
         let widest = widest.entry(situation).or_default();
         if let Some(&(class, _)) = widest.iter().rev().find(|(_, other)| time::includes(zones.get(*other), zone)) {
             return (class, false);
@@ -48,9 +43,9 @@ impl Shard {
         for (class, _) in widest.extract_if(.., |(_, other)| time::includes(zone, zones.get(*other))) {
             covered.grow_and_insert(class as usize);
         }
-        let (class, _) = self.insert(situation, zone);
-        let zone = self.class(class).1;
-        self.widest.entry(situation).or_default().push((class, zone));
+        let (zone, _) = zones.insert(zone);
+        let (class, _) = classes.insert([situation, zone].map(u32::to_le_bytes).as_flattened());
+        widest.push((class, zone));
         (class, true)
     }
 }
@@ -102,9 +97,19 @@ impl Space for Classes<'_> {
         }
     }
 
-    fn admit(&self, shard: &mut Shard, bytes: &[u8]) -> (u32, bool) {
-        let (situation, zone) = bytes.split_first_chunk().expect("a class starts with its situation");
-        let situation = u32::from_le_bytes(*situation);
-        if self.inclusion { shard.insert_unless_included(situation, zone) } else { shard.insert(situation, zone) }
+    fn admit(&self, shard: &mut Shard, offers: &[&[u8]], admitted: &mut Vec<(u32, bool)>) {
+        let parts = offers.iter().map(|offer| offer.split_first_chunk().expect("a class starts with its situation"));
+        if self.inclusion {
+            return admitted.extend(
+                parts.map(|(situation, zone)| shard.insert_unless_included(u32::from_le_bytes(*situation), zone)),
+            );
+        }
+        let (mut rows, mut filled) = ([[[0; 4]; 2]; GROUP], 0);
+        shard.zones.insert_group(parts.clone().map(|(_, zone)| zone), |(zone, _)| {
+            rows[filled][1] = zone.to_le_bytes();
+            filled += 1;
+        });
+        rows.iter_mut().zip(parts).for_each(|(row, (situation, _))| row[0] = *situation);
+        shard.classes.insert_group(rows[..filled].iter().map(|row| row.as_flattened()), |class| admitted.push(class));
     }
 }

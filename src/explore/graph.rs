@@ -6,11 +6,24 @@ pub use petgraph::graph::NodeIndex;
 use petgraph::visit::EdgeRef;
 
 use super::engine::Engine;
+use super::growth::Growth;
 use super::search::{Edge, Label, Memory, Sweep, Target};
 use crate::base::{Limits, Result, Stop};
 
 /// Each node holds the label by which it was first reached. Every edge that ends a path leads to one sink.
-pub struct Graph(pub(super) DiGraph<Label, Label>);
+pub struct Graph {
+    pub(super) inner: DiGraph<Label, Label>,
+    /// The size at which to look for a cycle again.
+    next_look: usize,
+}
+
+impl Default for Graph {
+    fn default() -> Self {
+        let mut inner = DiGraph::new();
+        (0..2).for_each(|_| _ = inner.add_node(0));
+        Self { inner, next_look: 64 }
+    }
+}
 
 impl Graph {
     pub fn sink() -> NodeIndex {
@@ -21,62 +34,65 @@ impl Graph {
         NodeIndex::new(1)
     }
 
-    pub(super) fn new() -> Self {
-        let mut graph = DiGraph::new();
-        (0..2).for_each(|_| _ = graph.add_node(0));
-        Self(graph)
+    /// Adds the edges, and says whether there is a cycle, looking only now and then.
+    pub fn extend_until_cycle(&mut self, edges: &[Edge]) -> bool {
+        self.extend(edges);
+        self.len() >= self.next_look && {
+            self.next_look *= 4;
+            self.order().is_none()
+        }
     }
 
-    pub(super) fn extend(&mut self, edges: &[Edge]) {
+    fn extend(&mut self, edges: &[Edge]) {
         for edge in edges {
             let target = match edge.target {
                 Target::None => Self::sink(),
-                Target::New(_) => self.0.add_node(edge.label),
+                Target::New(_) => self.inner.add_node(edge.label),
                 Target::Old(state) => NodeIndex::new(state.expect("the search remembers targets") as usize + 1),
             };
-            self.0.add_edge(NodeIndex::new(edge.source as usize + 1), target, edge.label);
+            self.inner.add_edge(NodeIndex::new(edge.source as usize + 1), target, edge.label);
         }
     }
 
     /// The whole graph, or with `until_cycle` as much as it takes to hold a cycle. An error in the net ends it.
     pub fn explore(engine: &mut Engine, until_cycle: bool, most_states: usize, limits: &Limits) -> Result<Self> {
-        let (mut graph, mut next_look) = (Self::new(), 64);
+        let (mut graph, net) = (Self::default(), engine.machine.net().clone());
+        let mut growth = Growth::new(&net, 0);
         let mut search =
             engine.search(false, if until_cycle { Sweep::Deep } else { Sweep::Broad }, Memory::Targets, limits);
-        while search.advance()? {
+        while search.advance().map_err(|stop| growth.explain(stop))? {
+            growth.observe(search.states(), search.space.machine.fullest, limits)?;
             if let Some(edge) = search.edges().iter().find(|edge| search.space.machine.is_error(edge.label)) {
                 let path = search.path(edge);
                 return Err(engine.error(&path, None));
             }
-            graph.extend(search.edges());
             if search.states() > most_states {
                 return Err(Stop::States.into());
-            } else if until_cycle && search.states() >= next_look {
-                next_look *= 4;
-                if graph.order().is_none() {
-                    break;
-                }
+            } else if !until_cycle {
+                graph.extend(search.edges());
+            } else if graph.extend_until_cycle(search.edges()) {
+                break;
             }
         }
         Ok(graph)
     }
 
     pub fn len(&self) -> usize {
-        self.0.node_count()
+        self.inner.node_count()
     }
 
     /// The label that first led to a node other than the root or the sink.
     pub fn entry(&self, node: NodeIndex) -> Label {
-        self.0[node]
+        self.inner[node]
     }
 
     pub fn edges(&self, node: NodeIndex) -> impl Iterator<Item = (Label, NodeIndex)> + Clone {
-        self.0.edges(node).map(|edge| (*edge.weight(), edge.target()))
+        self.inner.edges(node).map(|edge| (*edge.weight(), edge.target()))
     }
 
     /// The nodes, each after all that it leads to, unless there is a cycle.
     pub fn order(&self) -> Option<Vec<NodeIndex>> {
-        let mut order = toposort(&self.0, None).ok()?;
+        let mut order = toposort(&self.inner, None).ok()?;
         order.reverse();
         Some(order)
     }

@@ -1,52 +1,68 @@
 //! Gives each distinct row of bytes a number, at little more than the cost of the bytes.
+//!
+//! A large search waits on memory, not on arithmetic. So this is its own table: it can look up many rows at once,
+//! which lets their cache misses overlap, and it grows without holding two copies.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
+use std::hint::black_box;
 
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
+/// How many lookups overlap.
+pub const GROUP: usize = 64;
 
 #[derive(Default, Clone)]
 pub struct Interner {
     rows: Rows,
-    table: HashTable<u32>,
+    /// Zero, or one more than a row's number in the low bits and some of its hash in the rest. Probed linearly.
+    slots: Vec<u32>,
 }
 
 #[derive(Default, Clone)]
 struct Rows {
     bytes: Vec<u8>,
     count: usize,
-    /// The length of every row, for as long as they agree. After that `ends` is kept.
+    /// The length of every row, for as long as they agree. After that `starts` is kept, with one more for the end.
     width: usize,
-    ends: Vec<usize>,
+    starts: Vec<usize>,
 }
 
 impl Rows {
-    fn get(&self, id: u32) -> &[u8] {
-        let id = id as usize;
-        match id {
-            _ if self.ends.is_empty() => &self.bytes[id * self.width..][..self.width],
-            0 => &self.bytes[..self.ends[0]],
-            _ => &self.bytes[self.ends[id - 1]..self.ends[id]],
-        }
+    fn start(&self, id: usize) -> usize {
+        if self.starts.is_empty() { id * self.width } else { self.starts[id] }
     }
 
-    fn push(&mut self, row: &[u8]) -> u32 {
+    fn get(&self, id: usize) -> &[u8] {
+        &self.bytes[self.start(id)..self.start(id + 1)]
+    }
+
+    fn push(&mut self, row: &[u8]) {
         if self.count == 0 {
             self.width = row.len();
-        } else if self.ends.is_empty() && row.len() != self.width {
-            self.ends = (1..=self.count).map(|rows| rows * self.width).collect();
+        } else if self.starts.is_empty() && row.len() != self.width {
+            self.starts = (0..=self.count).map(|rows| rows * self.width).collect();
         }
         self.bytes.extend_from_slice(row);
-        if !self.ends.is_empty() {
-            self.ends.push(self.bytes.len());
+        if !self.starts.is_empty() {
+            self.starts.push(self.bytes.len());
         }
         self.count += 1;
-        (self.count - 1) as u32
     }
 }
 
 pub fn hash(row: &[u8]) -> u64 {
-    foldhash::fast::FixedState::default().hash_one(row)
+    let mut hasher = foldhash::quality::FixedState::default().build_hasher();
+    match row.try_into() {
+        Ok(word) => hasher.write_u64(u64::from_ne_bytes(word)),
+        Err(_) => hasher.write(row),
+    }
+    hasher.finish()
+}
+
+/// Rows of one word are the most common, and too short to be worth a call.
+fn same(a: &[u8], b: &[u8]) -> bool {
+    match (<[u8; 8]>::try_from(a), <[u8; 8]>::try_from(b)) {
+        (Ok(a), Ok(b)) => a == b,
+        _ => a == b,
+    }
 }
 
 impl Interner {
@@ -55,15 +71,90 @@ impl Interner {
     }
 
     pub fn get(&self, id: u32) -> &[u8] {
-        self.rows.get(id)
+        self.rows.get(id as usize)
     }
 
     /// The row's number, and whether it is new.
     pub fn insert(&mut self, row: &[u8]) -> (u32, bool) {
-        let rows = &mut self.rows;
-        match self.table.entry(hash(row), |&id| rows.get(id) == row, |&id| hash(rows.get(id))) {
-            Entry::Occupied(entry) => (*entry.get(), false),
-            Entry::Vacant(entry) => (*entry.insert(rows.push(row)).get(), true),
+        self.reserve(1);
+        self.insert_hashed(row, hash(row))
+    }
+
+    /// As `insert`, for each of up to `GROUP` rows in turn.
+    pub fn insert_group<'a>(
+        &mut self,
+        rows: impl ExactSizeIterator<Item = &'a [u8]> + Clone,
+        mut found: impl FnMut((u32, bool)),
+    ) {
+        const FITS_THE_CACHE: usize = 1 << 15;
+        self.reserve(rows.len());
+        let hashes = &mut [0; GROUP][..rows.len()];
+        hashes.iter_mut().zip(rows.clone()).for_each(|(slot, row)| *slot = hash(row));
+        if self.len() > FITS_THE_CACHE {
+            self.warm(hashes);
+        }
+        rows.zip(hashes).for_each(|(row, hash)| found(self.insert_hashed(row, *hash)));
+    }
+
+    /// Reads what the lookups will need, in passes whose loads do not depend on one another.
+    fn warm(&self, hashes: &[u64]) {
+        let mask = self.mask();
+        black_box(hashes.iter().fold(0, |seen, &hash| seen ^ self.slots[hash as usize & mask as usize]));
+        let likely = &mut [0; GROUP][..hashes.len()];
+        likely.iter_mut().zip(hashes).for_each(|(id, &hash)| *id = self.probe(hash, |_| true).unwrap_or(0));
+        likely.iter_mut().for_each(|id| *id = self.rows.start(*id));
+        black_box(likely.iter().fold(0, |seen, &start| seen ^ self.rows.bytes.get(start).unwrap_or(&0)));
+    }
+
+    fn mask(&self) -> u32 {
+        (self.slots.len() - 1) as u32
+    }
+
+    fn tag(&self, hash: u64) -> u32 {
+        (hash >> 32) as u32 & !self.mask()
+    }
+
+    /// The first row with this hash that `is_it`, or else the free slot that ends the search.
+    fn probe(&self, hash: u64, is_it: impl Fn(usize) -> bool) -> Result<usize, usize> {
+        let (mask, tag) = (self.mask(), self.tag(hash));
+        let mut at = hash as usize & mask as usize;
+        loop {
+            match self.slots[at] {
+                0 => return Err(at),
+                slot if slot & !mask == tag && is_it((slot & mask) as usize - 1) => {
+                    return Ok((slot & mask) as usize - 1);
+                }
+                _ => at = (at + 1) & mask as usize,
+            }
+        }
+    }
+
+    fn insert_hashed(&mut self, row: &[u8], hash: u64) -> (u32, bool) {
+        match self.probe(hash, |id| same(self.rows.get(id), row)) {
+            Ok(id) => (id as u32, false),
+            Err(free) => {
+                self.rows.push(row);
+                self.slots[free] = self.tag(hash) | self.len() as u32;
+                (self.len() as u32 - 1, true)
+            }
+        }
+    }
+
+    fn reserve(&mut self, more: usize) {
+        let needed = (self.len() + more) * 8 / 7 + 1;
+        if needed <= self.slots.len() {
+            return;
+        }
+        self.slots = Vec::new();
+        self.slots = vec![0; needed.next_power_of_two().max(GROUP)];
+        for first in (0..self.len()).step_by(GROUP) {
+            let hashes = &mut [0; GROUP][..GROUP.min(self.len() - first)];
+            hashes.iter_mut().zip(first..).for_each(|(slot, id)| *slot = hash(self.rows.get(id)));
+            black_box(hashes.iter().fold(0, |seen, &hash| seen ^ self.slots[hash as usize & self.mask() as usize]));
+            for (&hash, id) in hashes.iter().zip(first..) {
+                let (Ok(free) | Err(free)) = self.probe(hash, |_| false);
+                self.slots[free] = self.tag(hash) | (id as u32 + 1);
+            }
         }
     }
 }

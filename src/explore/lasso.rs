@@ -89,8 +89,8 @@ impl Lasso {
                 .fair_timers()
                 .map(|timer| Box::new(move |label| !machine.step(label).overdue.contains(&timer)) as Test),
         );
-        let (first, cycle) = cycle(&graph.0, allowed, &needs)?;
-        let stem = route(&graph.0, Graph::root(), first, |_| true);
+        let (first, cycle) = cycle(&graph.inner, allowed, &needs)?;
+        let stem = route(&graph.inner, Graph::root(), first, |_| true);
         // The first round's tick may be one that was already due, so only two rounds are sure to take time.
         Some(Self { start: stem.len(), path: [stem, cycle.clone(), cycle].concat() })
     }

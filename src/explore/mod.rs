@@ -2,18 +2,25 @@
 
 mod classes;
 mod engine;
+mod evaluate;
 mod graph;
+mod growth;
 mod interner;
 mod lasso;
 mod machine;
+mod one_shot;
 mod paths;
 mod search;
 pub(crate) mod time;
 mod trace;
+mod untimed;
 
 pub(crate) use engine::Engine;
 pub(crate) use graph::{Graph, NodeIndex};
+pub(crate) use growth::Growth;
 pub(crate) use lasso::{Lasso, standstill};
 pub(crate) use machine::{Event, Finding, Follow, Machine, Rules, SituationId};
+pub(crate) use one_shot::{OneShot, Question};
 pub(crate) use paths::{Mark, PathGraph};
-pub(crate) use search::{Edge, Label, Memory, Sweep, Target};
+pub(crate) use search::{Edge, Label, Memory, Search, Sweep, Target};
+pub(crate) use untimed::{Play, TokenGame};

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 
 use rayon::prelude::*;
 
+use super::interner::GROUP;
 use crate::base::{Limits, Stop};
 
 /// States are numbered in the order in which they are found. The root is 0.
@@ -12,7 +13,7 @@ pub type StateId = u32;
 /// What a space calls the step along an edge.
 pub type Label = u32;
 
-const BATCH: usize = 8192;
+const BATCH: usize = 4096;
 /// Below this many states a batch is not worth handing to other threads.
 const SHARE: usize = 256;
 
@@ -28,8 +29,8 @@ pub trait Space: Sync {
 
     fn successors(&self, shard: &Self::Shard, state: u32, scratch: &mut Self::Scratch, outbox: &mut Outbox);
 
-    /// The number of the state that stands for these bytes, and whether it is new.
-    fn admit(&self, shard: &mut Self::Shard, bytes: &[u8]) -> (u32, bool);
+    /// For each of a few offers in turn, the number of the state that stands for it, and whether that is new.
+    fn admit(&self, shard: &mut Self::Shard, offers: &[&[u8]], admitted: &mut Vec<(u32, bool)>);
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -235,8 +236,14 @@ impl<S: Space> Search<S> {
             lane.read = 0;
             for parcel in outboxes.iter().map(|outbox| &outbox.parcels[index]) {
                 let mut start = 0;
-                let states = parcel.ends.iter().map(|&end| &parcel.bytes[std::mem::replace(&mut start, end)..end]);
-                lane.admitted.extend(states.map(|bytes| space.admit(&mut lane.shard, bytes)));
+                for ends in parcel.ends.chunks(GROUP) {
+                    let offers = &mut [&[][..]; GROUP][..ends.len()];
+                    offers
+                        .iter_mut()
+                        .zip(ends)
+                        .for_each(|(offer, &end)| *offer = &parcel.bytes[std::mem::replace(&mut start, end)..end]);
+                    space.admit(&mut lane.shard, offers, &mut lane.admitted);
+                }
             }
         });
         self.edges.clear();

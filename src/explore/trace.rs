@@ -106,12 +106,7 @@ impl Trace {
                 Event::Release(place, slot) => Action::Release(place, slot),
                 Event::Arrive(place) => Action::Arrive(place, values(&traced.values)),
                 Event::Fire(transition) => {
-                    let mut tokens = step.tokens.to_vec();
-                    tokens.resize(
-                        machine.net().transitions[transition].needs().map(|(place, _)| place).unique().count(),
-                        0,
-                    );
-                    Action::Fire { transition, tokens, choices: values(&traced.values) }
+                    Action::fire(machine.net(), transition, &step.tokens, values(&traced.values))
                 }
                 Event::Start | Event::Miss(_) | Event::Wait | Event::End => continue,
             };

@@ -1,12 +1,36 @@
 //! The files that users store, to and from text.
 
 mod faults;
+mod nets;
 mod scenario;
 
 pub use faults::{FaultFile, Provenance, exact, fingerprint};
+pub use nets::{Converted, NetFormat};
 pub use scenario::Scenario;
 
-use crate::base::{Error, suggestion};
+use std::borrow::Cow;
+
+use encoding_rs::{Encoding, UTF_8};
+
+use crate::base::{Error, Result, suggestion};
+
+/// A file's text: UTF-8, or whatever its byte-order mark says. `name` is what errors call it.
+pub fn text<'a>(name: &str, bytes: &'a [u8]) -> Result<Cow<'a, str>> {
+    decode(name, bytes, UTF_8)
+}
+
+fn decode<'a>(name: &str, bytes: &'a [u8], encoding: &'static Encoding) -> Result<Cow<'a, str>> {
+    let (text, encoding, is_malformed) = encoding.decode(bytes);
+    if is_malformed {
+        let at = text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
+        return Err(Error::input(format!("this is not {} text", encoding.name())).help("save the file as UTF-8").at(
+            name,
+            &text,
+            at..at + 1,
+        ));
+    }
+    Ok(text)
+}
 
 /// Serde's message as an error, with the nearest known word where it complains of an unknown one.
 fn from_serde(message: &str) -> Error {

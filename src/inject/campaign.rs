@@ -216,7 +216,7 @@ impl Campaign {
 }
 
 fn settle(net: &Net, limits: &Limits) -> Result<Checked> {
-    let checked = verify::check(net, CheckOptions { all: true, simplify: false, ..CheckOptions::default() }, limits)?;
+    let checked = verify::check(net, CheckOptions { all: true, thorough: false, ..CheckOptions::default() }, limits)?;
     checked.stopped.clone().map_or(Ok(checked), |stop| Err(stop.into()))
 }
 

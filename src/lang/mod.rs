@@ -7,6 +7,7 @@ mod source;
 mod syntax;
 
 pub(crate) use elaborate::same_name;
+pub(crate) use parse::quoted_name;
 use source::{Checked, Source};
 use syntax::{Item, ItemKind, Name};
 

@@ -29,6 +29,14 @@ impl Interval {
             .is_some_and(|high| *high < self.low || (*high == self.low && (self.low_open || self.high_open)))
     }
 
+    pub fn intersection(&self, other: &Self) -> Self {
+        let (low, low_open) = (self.low.clone(), self.low_open).max((other.low.clone(), other.low_open));
+        let upper =
+            [self, other].into_iter().filter_map(|interval| Some((interval.high.clone()?, !interval.high_open))).min();
+        let (high, high_open) = upper.map_or((None, true), |(high, closed)| (Some(high), !closed));
+        Self { low, low_open, high, high_open, eventually: false }
+    }
+
     pub fn is_instant(&self) -> bool {
         self.high.as_ref().is_some_and(Number::is_zero)
     }

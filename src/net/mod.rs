@@ -8,6 +8,8 @@ mod structure;
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 pub use fault::{Arrival, Fault, Point};
 pub use interval::Interval;
 pub use property::{Form, Property};
@@ -167,6 +169,10 @@ impl Place {
         self.capacity.unwrap_or(1)
     }
 
+    pub fn initial_tokens(&self) -> u32 {
+        if let PlaceKind::Counter(tokens) = self.kind { tokens } else { self.marked.is_some().into() }
+    }
+
     pub fn is_counter(&self) -> bool {
         matches!(self.kind, PlaceKind::Counter(_))
     }
@@ -187,6 +193,10 @@ impl Place {
 
     pub fn overflow(&self) -> String {
         format!("a token is put on `{}`, which is full", self.name)
+    }
+
+    pub fn unsatisfiable(&self) -> String {
+        format!("`{}` has to be filled, and no values satisfy its `injected when`", self.name)
     }
 
     pub fn resent(&self) -> String {
@@ -217,6 +227,16 @@ impl Transition {
 
     pub fn puts(&self) -> impl Iterator<Item = Weighted> {
         self.effects.iter().filter_map(|effect| if let Effect::Put(arc, _) = effect { Some(*arc) } else { None })
+    }
+
+    /// The places whose number of tokens its `take` and `put` change, and by how much.
+    pub fn changes(&self) -> Vec<(PlaceId, i64)> {
+        let arcs = self
+            .take
+            .iter()
+            .map(|&(place, weight)| (place, -i64::from(weight)))
+            .chain(self.puts().map(|(place, weight)| (place, weight.into())));
+        arcs.into_grouping_map().sum().into_iter().filter(|(_, change)| *change != 0).sorted().collect()
     }
 
     pub fn sets(&self) -> impl Iterator<Item = (VarId, &Expr)> {

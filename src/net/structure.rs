@@ -70,11 +70,12 @@ impl Net {
             return false;
         }
         let structure = Structure::of(self);
-        let counters = self.rising_counters();
-        // Doing either of these too often is an error, which ends the run.
+        let (counters, permanent) = (self.rising_counters(), self.permanent_places());
+        let fills_for_good = |place: usize| permanent[place] && !self.places[place].is_counter();
+        // Doing any of these too often is an error, which ends the run.
         let mut finite: Vec<bool> = (self.transitions.iter())
             .map(|transition| {
-                transition.puts().any(|(place, _)| self.places[place].is_single_message())
+                transition.puts().any(|(place, _)| self.places[place].is_single_message() || fills_for_good(place))
                     || transition.sets().any(|(var, _)| counters[var])
             })
             .collect();

@@ -21,6 +21,14 @@ pub enum Action {
     },
 }
 
+impl Action {
+    /// A firing with the tokens at these positions, and the oldest wherever they say nothing.
+    pub fn fire(net: &Net, transition: TransitionId, positions: &[usize], choices: Vec<Value>) -> Self {
+        let places = net.transitions[transition].needs().map(|(place, _)| place).unique().count();
+        Self::Fire { transition, tokens: positions.iter().copied().pad_using(places, |_| 0).collect(), choices }
+    }
+}
+
 /// Something that has a delay.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Timer {
@@ -117,7 +125,10 @@ impl<'a> Marking<'a> {
                 .filter_map(|(at, token)| Some((Timer::Token(id, at), delay, token.frozen?)));
             running.extend(frozen);
             let (arrivals, last) = self.received[id];
-            if place.injection().is_some_and(|injection| injection.times.is_none_or(|most| arrivals < most)) {
+            let is_blocked = place.arrival_waits() && self.tokens[id].len() == place.room();
+            if !is_blocked
+                && place.injection().is_some_and(|injection| injection.times.is_none_or(|most| arrivals < most))
+            {
                 running.push((Timer::Arrival(id), delay, last));
             }
         }
@@ -163,13 +174,14 @@ impl<'a> Marking<'a> {
 
     fn arrive(&mut self, id: PlaceId, fields: &[Value]) -> Result<(), Refusal> {
         let place = &self.net.places[id];
-        require(!place.arrival_waits() || self.tokens[id].len() < place.room(), "a message arrives on a full place")?;
         require(
             place.fields.iter().zip(fields).all(|(field, value)| field.ty.holds(value)),
             "a field has the wrong type",
         )?;
         let when = place.injection().map_or(&Expr::FALSE, |injection| &injection.when);
-        require(Scope::of(self).with(&[], &[], fields).holds(when)?, "a message breaks its `injected when`")?;
+        if !Scope::of(self).with(&[], &[], fields).holds(when)? {
+            return Err(Refusal::Unmet(place.unsatisfiable()));
+        }
         self.put(id, fields.to_vec())
     }
 

@@ -6,14 +6,17 @@ mod evaluate;
 mod marking;
 mod narrate;
 mod play;
+mod steer;
 mod watch;
 
 pub use marking::{Action, Marking, Timer};
 pub use play::{Ending, Script, confirm};
+pub(crate) use steer::steer;
 
 use std::collections::BTreeMap;
 
-use crate::expr::Value;
+use crate::expr::{Expr, Value};
+use crate::net::Net;
 
 /// The values that a run takes from outside the net.
 #[derive(Debug, Clone, Default)]
@@ -30,6 +33,11 @@ pub enum Refusal {
     Error(String),
     /// The net does not allow the step.
     Illegal(String),
-    /// A `choose` or an `ensures` does not hold for the values given. It is this error if no values satisfy it.
+    /// A `choose`, an `ensures` or an `injected when` does not hold for the values given. It is this error if no values satisfy it.
     Unmet(String),
+}
+
+/// The truth of a condition that names nothing of any net.
+pub(crate) fn holds(condition: &Expr) -> Result<bool, Refusal> {
+    Marking::initial(&Net::default(), &World::default())?.holds(condition)
 }

@@ -70,7 +70,7 @@ fn conclude(run: Run, outcome: Result<(), Refusal>, ending: &Ending) -> Result<R
         Ok(()) => Ok(run),
         Err(Refusal::Error(error)) => Ok(Run { error: Some(error), ..run }),
         Err(Refusal::Unmet(error)) if *ending == Ending::Error(error.clone()) => Ok(Run { error: Some(error), ..run }),
-        Err(Refusal::Unmet(_)) => Err("a `choose` or an `ensures` does not hold".into()),
+        Err(Refusal::Unmet(_)) => Err("a `choose`, an `ensures` or an `injected when` does not hold".into()),
         Err(Refusal::Illegal(reason)) => Err(reason),
     }
 }

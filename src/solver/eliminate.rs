@@ -39,14 +39,20 @@ impl Solver {
             .map_or(formula, |without| self.terms.substitute(without, &originals))
     }
 
-    /// Where some value of `witness` satisfies the formula for some undefined functions.
-    pub fn possible(&mut self, witness: Term, formula: Term) -> Result<Term, Stop> {
-        if let Some(&known) = self.possible.get(&(witness, formula)) {
+    /// Where some values of the `witnesses` satisfy the formula for some undefined functions.
+    pub fn possible(&mut self, witnesses: &[Term], formula: Term) -> Result<Term, Stop> {
+        if let Some(&known) = self.possible.get(&(witnesses.to_vec(), formula)) {
             return Ok(known);
         }
         let is_application = |part: &Term| matches!(self.terms.node(*part), Node::Apply(..));
-        let free =
-            self.terms.parts([formula]).into_iter().filter(is_application).chain([witness]).unique().collect_vec();
+        let free = self
+            .terms
+            .parts([formula])
+            .into_iter()
+            .filter(is_application)
+            .chain(witnesses.iter().copied())
+            .unique()
+            .collect_vec();
         let stand_ins = self.stand_ins(&free, "witness");
         let bound = free.iter().map(|part| stand_ins[part]).collect_vec();
         let open = self.terms.substitute(formula, &stand_ins);
@@ -54,7 +60,7 @@ impl Solver {
         if self.terms.unknowns(possible).iter().any(|unknown| bound.contains(unknown)) {
             return Err(Stop::Solver(format!("whether `{}` can always be met", self.terms.show(formula))));
         }
-        self.possible.insert((witness, formula), possible);
+        self.possible.insert((witnesses.to_vec(), formula), possible);
         Ok(possible)
     }
 

@@ -10,9 +10,10 @@ mod smt;
 pub(crate) use cells::{Cell, End};
 pub(crate) use centre::{Difference, centre};
 pub(crate) use pick::Taste;
+pub(crate) use smt::EFFORT;
 
 use crate::base::{Map, Stop};
-use crate::expr::{Term, Terms};
+use crate::expr::{Term, Terms, Value};
 
 /// Owns the terms, and asks each distinct question once.
 #[derive(Default, Clone)]
@@ -20,7 +21,7 @@ pub(crate) struct Solver {
     pub terms: Terms,
     answers: Map<Term, bool>,
     allowed: Map<(Term, Term), bool>,
-    possible: Map<(Term, Term), Term>,
+    possible: Map<(Vec<Term>, Term), Term>,
     /// Formulas that differ in meaning, by their unknowns.
     canonical: Map<Vec<Term>, Vec<Term>>,
 }
@@ -42,6 +43,11 @@ impl Solver {
         };
         self.answers.insert(formula, answer);
         Ok(answer)
+    }
+
+    /// Values for `wanted` that satisfy a large formula, straight from Z3 and within its measure of `effort`.
+    pub fn solve(&self, formula: Term, wanted: &[Term], effort: u32) -> Result<Option<Vec<Value>>, Stop> {
+        if formula == Term::FALSE { Ok(None) } else { smt::model(&self.terms, formula, wanted, effort) }
     }
 
     /// Whether `extra` can hold along with `condition`, which is known to be satisfiable.

@@ -44,7 +44,7 @@ pub fn satisfiable(terms: &Terms, formula: Term) -> Result<bool, Stop> {
         // Z3's better procedures for nonlinear arithmetic are not incremental.
         return Ok(model(terms, formula, &[], EFFORT)?.is_some());
     }
-    let translation = Translation::of(terms, [formula]);
+    let translation = Translation::of(terms, [formula], false);
     let answer = SOLVER.with(|solver| {
         solver.push();
         solver.assert(translation.with_domains(formula));
@@ -60,7 +60,7 @@ pub fn model(terms: &Terms, formula: Term, wanted: &[Term], effort: u32) -> Resu
     let mut config = z3::Config::new();
     config.set_timeout_msec(u64::from(LAST_RESORT_MS) * u64::from(effort.div_ceil(EFFORT)));
     z3::with_z3_config(&config, || {
-        let translation = Translation::of(terms, wanted.iter().copied().chain([formula]));
+        let translation = Translation::of(terms, wanted.iter().copied().chain([formula]), true);
         let solver = limited(z3::Solver::new(), effort);
         solver.assert(translation.with_domains(formula));
         let model = match solver.check() {
@@ -78,7 +78,7 @@ pub fn model(terms: &Terms, formula: Term, wanted: &[Term], effort: u32) -> Resu
 /// A formula without the `bound` symbols that holds where some values of them satisfy this one, if Z3 finds it.
 pub fn eliminate(terms: &mut Terms, bound: &[Term], formula: Term) -> Option<Term> {
     z3::with_z3_config(&z3::Config::new(), || {
-        let translation = Translation::of(terms, [formula]);
+        let translation = Translation::of(terms, [formula], false);
         let variables =
             bound.iter().filter_map(|symbol| translation.asts.get(symbol)).map(|ast| ast as &dyn Ast).collect_vec();
         let quantified = z3::ast::exists_const(&variables, &[], &translation.with_domains(formula));
@@ -105,13 +105,15 @@ pub fn eliminate(terms: &mut Terms, bound: &[Term], formula: Term) -> Option<Ter
 }
 
 struct Translation {
+    /// Whether sums of conditions become pseudo-Boolean constraints, which quantifier elimination does not know.
+    counts: bool,
     asts: Map<Term, Dynamic>,
     domains: Vec<Bool>,
 }
 
 impl Translation {
-    fn of(terms: &Terms, roots: impl IntoIterator<Item = Term>) -> Self {
-        let mut translation = Self { asts: Map::default(), domains: Vec::new() };
+    fn of(terms: &Terms, roots: impl IntoIterator<Item = Term>, counts: bool) -> Self {
+        let mut translation = Self { counts, asts: Map::default(), domains: Vec::new() };
         for part in terms.parts(roots) {
             let ast = translation.node(terms.node(part), terms.sort(part), terms);
             translation.asts.insert(part, ast);
@@ -141,6 +143,28 @@ impl Translation {
 
     fn sorted(&self, term: Term, sort: Sort) -> Dynamic {
         if sort == Sort::Real { self.real(term).into() } else { self.asts[&term].clone() }
+    }
+
+    /// A comparison of a sum of conditions, as a pseudo-Boolean constraint. Z3 counts far better than it adds.
+    fn count(&self, relation: Relation, left: Term, bound: &Number, terms: &Terms) -> Option<Bool> {
+        let (Node::Sum(_, parts), mut bound) = (terms.node(left), bound.clone()) else { return None };
+        let small =
+            |value: Number| number::small(&value).filter(|value| value.abs() < 1 << 20).map(|value| value as i32);
+        let weighted = parts.iter().map(|(part, weight)| {
+            let Node::If([condition, then, otherwise]) = *terms.node(*part) else { return None };
+            let (then, otherwise) = (terms.value(then)?.number() * weight, terms.value(otherwise)?.number() * weight);
+            bound -= (&then).min(&otherwise);
+            let condition = if then > otherwise { self.bool(condition) } else { self.bool(condition).not() };
+            Some((condition, small(number::abs(&(then - otherwise)))?))
+        });
+        let weighted: Vec<(Bool, i32)> = weighted.collect::<Option<_>>()?;
+        let (weighted, bound) =
+            (weighted.iter().map(|(condition, weight)| (condition, *weight)).collect_vec(), small(bound)?);
+        Some(match relation {
+            Relation::AtMost => Bool::pb_le(&weighted, bound),
+            Relation::Below => Bool::pb_le(&weighted, bound - 1),
+            Relation::Equal => Bool::pb_eq(&weighted, bound),
+        })
     }
 
     fn node(&self, node: &Node, sort: Sort, terms: &Terms) -> Dynamic {
@@ -177,13 +201,17 @@ impl Translation {
             }
             Node::Not(inner) => self.bool(*inner).not().into(),
             Node::All(parts) => Bool::and(&parts.iter().map(|part| self.bool(*part)).collect_vec()).into(),
-            Node::Compare(relation, left, bound) => Dynamic::from(match (relation, terms.sort(*left)) {
-                (Relation::Equal, Sort::Int) => self.int(*left).eq(int(bound)),
-                (Relation::AtMost, Sort::Int) => self.int(*left).le(int(bound)),
-                (Relation::Equal, _) => self.real(*left).eq(real(bound)),
-                (Relation::AtMost, _) => self.real(*left).le(real(bound)),
-                (Relation::Below, _) => self.real(*left).lt(real(bound)),
-            }),
+            Node::Compare(relation, left, bound) => {
+                Dynamic::from(self.counts.then(|| self.count(*relation, *left, bound, terms)).flatten().unwrap_or_else(
+                    || match (relation, terms.sort(*left)) {
+                        (Relation::Equal, Sort::Int) => self.int(*left).eq(int(bound)),
+                        (Relation::AtMost, Sort::Int) => self.int(*left).le(int(bound)),
+                        (Relation::Equal, _) => self.real(*left).eq(real(bound)),
+                        (Relation::AtMost, _) => self.real(*left).le(real(bound)),
+                        (Relation::Below, _) => self.real(*left).lt(real(bound)),
+                    },
+                ))
+            }
         }
     }
 }

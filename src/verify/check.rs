@@ -3,10 +3,11 @@
 use itertools::Itertools;
 
 use super::reach::{Plan, Reached, Until, reach};
-use super::unused;
-use crate::base::{Happening, Limits, Result, Run, Stop};
-use crate::explore::Sweep;
+use super::{formula, unused};
+use crate::base::{Limits, Result, Run, Stop};
+use crate::explore::{OneShot, Sweep};
 use crate::net::Net;
+use crate::solver::EFFORT;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -20,15 +21,28 @@ pub enum Verdict {
 pub struct CheckOptions {
     /// Settle every danger, and report any error in the net first, instead of stopping at the first of either.
     pub all: bool,
-    /// Look on for a dangerous run with fewer injected messages.
-    pub simplify: bool,
-    /// Off, the search has one clock and no reductions. The verdict is the same, only slower.
-    pub reduce: bool,
+    /// Also look for the runs with the fewest injected messages, and for transitions that never fire.
+    pub thorough: bool,
+    pub method: Method,
+}
+
+/// How a verdict is reached. It is the same by every method, so the others serve as cross-checks.
+#[derive(Debug, Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum Method {
+    /// Let the search and, for a one-shot net, the formula take turns
+    #[default]
+    Auto,
+    /// Search the state classes, with every reduction
+    Search,
+    /// Search with one clock and no reduction
+    Plain,
+    /// Solve one formula for all runs, and search only if the net is not one-shot
+    Formula,
 }
 
 impl Default for CheckOptions {
     fn default() -> Self {
-        Self { all: false, simplify: true, reduce: true }
+        Self { all: false, thorough: true, method: Method::Auto }
     }
 }
 
@@ -96,26 +110,48 @@ impl Checked {
 pub fn check(net: &Net, options: CheckOptions, limits: &Limits) -> Result<Checked> {
     net.require_danger()?;
     let until = if options.all { Until::Exhausted } else { Until::First };
-    let plan =
-        Plan { until, sweep: Sweep::Broad, reduce: options.reduce, most_states: usize::MAX, most_injected: None };
-    let mut reached = reach(net, &plan, limits)?;
-    if options.simplify {
-        simplify(net, &plan, &mut reached, limits);
-    }
-    let fires = reached.is_complete.then(|| std::mem::take(&mut reached.fires));
+    let reduce = options.method != Method::Plain;
+    let plan = Plan {
+        until,
+        sweep: Sweep::Broad,
+        reduce,
+        is_thorough: options.thorough,
+        most_states: usize::MAX,
+        most_injected: None,
+    };
+    let mut reached = reach_by(options.method, net, &plan, limits)?;
+    let fires = reached.fires.take().filter(|_| reached.is_complete && options.thorough);
     let never_fire = fires.map(|fires| unused::never_firing(net, fires, reached.states, limits)).unwrap_or_default();
     Ok(Checked { never_fire, ..Checked::new(net, reached) })
 }
 
-/// Replaces each run by one with the fewest injected messages, if that takes not much longer than the search did.
-fn simplify(net: &Net, plan: &Plan, reached: &mut Reached, limits: &Limits) {
-    const LEAST_PATIENCE: usize = 100_000;
-    let injected = |run: &Run| {
-        run.events.iter().filter(|event| matches!(event.happening, Happening::Injected { sender: Some(_) })).count()
+fn reach_by(method: Method, net: &Net, plan: &Plan, limits: &Limits) -> Result<Reached> {
+    /// The states of a search and the effort of the solver, which take turns so that the quicker one decides.
+    const TURNS: [(usize, u32); 2] = [(40_000, EFFORT), (3_000_000, 50 * EFFORT)];
+    let search = |plan: &Plan| {
+        reach(net, plan, limits).map(|reached| {
+            if plan.is_thorough && reached.stopped.is_none() { simplify(net, plan, reached, limits) } else { reached }
+        })
     };
+    for (most_states, effort) in
+        TURNS.into_iter().filter(|_| matches!(method, Method::Auto | Method::Formula) && OneShot::fits(net))
+    {
+        let searched = (method == Method::Auto).then(|| search(&Plan { most_states, ..*plan })).transpose()?;
+        if let Some(settled) = searched.filter(|reached| reached.stopped != Some(Stop::States)) {
+            return Ok(settled);
+        } else if let Some(settled) = formula::reach(net, plan, effort, limits)? {
+            return Ok(settled);
+        }
+    }
+    search(plan)
+}
+
+/// Replaces each run by one with the fewest injected messages, if that takes not much longer than the search did.
+fn simplify(net: &Net, plan: &Plan, mut reached: Reached, limits: &Limits) -> Reached {
+    const LEAST_PATIENCE: usize = 100_000;
     for most in 0.. {
         let longer =
-            reached.runs.iter().positions(|run| run.as_ref().is_some_and(|run| injected(run) > most)).collect_vec();
+            reached.runs.iter().positions(|run| run.as_ref().is_some_and(|run| run.injected() > most)).collect_vec();
         let narrowed =
             Net { dangers: longer.iter().map(|&danger| net.dangers[danger].clone()).collect(), ..net.clone() };
         let plan = Plan {
@@ -124,14 +160,15 @@ fn simplify(net: &Net, plan: &Plan, reached: &mut Reached, limits: &Limits) {
             most_injected: Some(most as u32),
             ..*plan
         };
-        let Some(Ok(shorter)) = (!longer.is_empty()).then(|| reach(&narrowed, &plan, limits)) else { return };
+        let Some(Ok(shorter)) = (!longer.is_empty()).then(|| reach(&narrowed, &plan, limits)) else { break };
         for (danger, run) in longer.into_iter().zip(shorter.runs).filter(|(_, run)| run.is_some()) {
             reached.runs[danger] = run;
         }
         if shorter.stopped.is_some() {
-            return;
+            break;
         }
     }
+    reached
 }
 
 /// Which goals the net reaches. It should be the correct net without faults, as only that has any.
@@ -139,8 +176,15 @@ pub fn goals(net: &Net, limits: &Limits) -> Result<Checked> {
     let net = Net { dangers: net.goals.clone(), ..net.clone() };
     // A goal is usually met by the first run tried, if that is followed to its end, but a loop can lead astray.
     let sweep = if net.surely_ends() { Sweep::Deep } else { Sweep::Broad };
-    let plan = Plan { until: Until::Each, sweep, reduce: true, most_states: usize::MAX, most_injected: None };
-    Ok(Checked::new(&net, reach(&net, &plan, limits)?))
+    let plan = Plan {
+        until: Until::Each,
+        sweep,
+        reduce: true,
+        is_thorough: false,
+        most_states: usize::MAX,
+        most_injected: None,
+    };
+    Ok(Checked::new(&net, reach_by(Method::Auto, &net, &plan, limits)?))
 }
 
 /// Every set of up to `most` of the nodes, smallest first.

@@ -2,10 +2,13 @@
 
 use fixedbitset::FixedBitSet;
 
-use super::unused;
+use super::{untimed, unused};
 use crate::base::{Limits, Result, Run, Stop};
-use crate::explore::{Edge, Engine, Follow, Label, Lasso, Memory, Rules, Sweep, standstill};
+use crate::explore::{Edge, Engine, Follow, Growth, Label, Lasso, Memory, Rules, Sweep, TokenGame, standstill};
 use crate::net::{Form, Net};
+
+/// An unbounded net cannot be proved safe, but this many states are still searched for a danger.
+pub const PATIENCE_WHEN_UNBOUNDED: usize = 300_000;
 
 /// When a search has found enough.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -21,6 +24,8 @@ pub struct Plan {
     pub until: Until,
     pub sweep: Sweep,
     pub reduce: bool,
+    /// Also look for the simplest runs, and for transitions that never fire.
+    pub is_thorough: bool,
     pub most_states: usize,
     pub most_injected: Option<u32>,
 }
@@ -34,7 +39,7 @@ pub struct Reached {
     pub stopped: Option<Stop>,
     pub states: usize,
     /// For each transition, whether it may fire. Only of a complete search.
-    pub fires: Vec<bool>,
+    pub fires: Option<Vec<bool>>,
 }
 
 impl Until {
@@ -57,10 +62,13 @@ struct Sighting {
 }
 
 pub fn reach(net: &Net, plan: &Plan, limits: &Limits) -> Result<Reached> {
+    if let Some(game) = TokenGame::new(net).filter(|_| plan.reduce) {
+        return untimed::reach(net, game, plan, limits);
+    }
     let base = if plan.reduce { Rules::safe_for(net) } else { Rules::one_region(net) };
     let rules = Rules { follow: Follow::Promptly, most_injected: plan.most_injected, ..base };
     let (mut engine, mut reached) = (Engine::new(net, rules.clone())?, Reached::default());
-    let sighting = sweep(&mut engine, plan, limits, &mut reached);
+    let sighting = sweep(net, &mut engine, plan, limits, &mut reached);
     if let Some((path, loop_start)) = sighting.error {
         return Err(engine.error(&path, loop_start));
     }
@@ -79,7 +87,7 @@ pub fn reach(net: &Net, plan: &Plan, limits: &Limits) -> Result<Reached> {
         reached.unless_stopped(endless)?;
     }
     if reached.is_complete {
-        reached.fires = unused::may_fire(&engine.machine, &sighting.taken);
+        reached.fires = Some(unused::may_fire(&engine.machine, &sighting.taken));
     }
     Ok(reached)
 }
@@ -93,16 +101,22 @@ impl Reached {
     }
 }
 
-fn sweep(engine: &mut Engine, plan: &Plan, limits: &Limits, reached: &mut Reached) -> Sighting {
-    let may_stall = !engine.machine.net().surely_ends();
-    let mut sighting = Sighting { paths: vec![None; engine.machine.net().dangers.len()], ..Sighting::default() };
+fn sweep(net: &Net, engine: &mut Engine, plan: &Plan, limits: &Limits, reached: &mut Reached) -> Sighting {
+    let (may_stall, mut growth) = (!net.surely_ends(), Growth::new(net, PATIENCE_WHEN_UNBOUNDED));
+    let mut sighting = Sighting { paths: vec![None; net.dangers.len()], ..Sighting::default() };
     let mut instant: Vec<Edge> = Vec::new();
     let mut search = engine.search(plan.reduce, plan.sweep, Memory::Paths, limits);
     while !plan.until.is_reached(&sighting.paths) && sighting.error.is_none() {
-        match search.advance() {
+        match search
+            .advance()
+            .and_then(|more| growth.observe(search.states(), search.space.machine.fullest, limits).map(|()| more))
+        {
             Ok(true) if search.states() <= plan.most_states => {}
             outcome => {
-                reached.stopped = outcome.and_then(|more| if more { Err(Stop::States) } else { Ok(()) }).err();
+                reached.stopped = outcome
+                    .and_then(|more| if more { Err(Stop::States) } else { Ok(()) })
+                    .err()
+                    .map(|stop| growth.explain(stop));
                 reached.is_complete = reached.stopped.is_none();
                 break;
             }

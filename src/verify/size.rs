@@ -4,8 +4,9 @@ use dashu_int::UBig;
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 
+use super::untimed;
 use crate::base::{Error, Limits, Result, Stop};
-use crate::explore::{Engine, Graph, Memory, PathGraph, Rules, SituationId, Sweep, Target};
+use crate::explore::{Engine, Graph, Growth, Memory, PathGraph, Rules, SituationId, Sweep, Target};
 use crate::net::Net;
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -21,6 +22,9 @@ pub struct Size {
 }
 
 pub fn size(net: &Net, limits: &Limits) -> Result<Size> {
+    if let Some(size) = untimed::size(net, limits) {
+        return Ok(size);
+    }
     let before = limits.states();
     let paths = match PathGraph::build(net, usize::MAX, limits) {
         Ok(Some(paths)) => paths,
@@ -52,7 +56,15 @@ fn of_endless(net: &Net, limits: &Limits) -> Result<Size> {
     let mut engine = Engine::new(&Net { dangers: Vec::new(), ..net.clone() }, Rules::one_region(net))?;
     let (mut size, mut seen) = (Size::default(), FixedBitSet::new());
     let mut search = engine.search(false, Sweep::Broad, Memory::Nothing, limits);
-    while search.advance().unwrap_or_else(|stop| size.stopped.replace(stop).is_some()) {
+    let mut growth = Growth::new(net, 0);
+    loop {
+        match search
+            .advance()
+            .and_then(|more| growth.observe(search.states(), search.space.machine.fullest, limits).map(|()| more))
+        {
+            Ok(true) => {}
+            outcome => break size.stopped = outcome.err().map(|stop| growth.explain(stop)),
+        }
         let machine = &*search.space.machine;
         for edge in search.edges() {
             match edge.target {

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use super::evaluate::Check;
 use super::layout::{CONDITION, ERROR, Layout, Variable, region, timer};
 use super::{DataStep, Event, Finding, Machine, Move, Step};
 use crate::base::Stop;
+use crate::explore::evaluate::Check;
 use crate::explore::time::{Column, Order, Passage};
 use crate::expr::{Op, PlaceId, Term};
 
@@ -223,10 +223,7 @@ impl Machine {
             |place: &PlaceId| before[layout.places[*place].count] != branch.cells[layout.places[*place].count];
         let is_overdue = |&id: &usize| {
             let due = Variable::Due(id);
-            layout.delays[id].eventually
-                && layout.is_pending(before, id)
-                && layout.is_pending(&branch.cells, id)
-                && branch.origin(due) == Moment::Before(due)
+            layout.is_owed(before, id) && layout.is_owed(&branch.cells, id) && branch.origin(due) == Moment::Before(due)
         };
         let step = Step {
             event,

@@ -3,12 +3,12 @@
 use itertools::Itertools;
 
 use super::branch::{Branch, Moment, Occasion};
-use super::evaluate::Check;
 use super::layout::{EVENTS, INJECTED, Layout, PINS, STARTED, Variable, timer};
 use super::{Event, Follow, Machine};
 use crate::base::Stop;
+use crate::explore::evaluate::Check;
 use crate::expr::{PlaceId, Role, Symbol, Term};
-use crate::net::{Effect, Field, PlaceKind, TransitionId};
+use crate::net::{Effect, Field, Interval, PlaceKind, TransitionId};
 
 /// The slot of the token on each place that a transition takes or reads.
 pub type Binding = Vec<(PlaceId, usize)>;
@@ -41,8 +41,7 @@ impl Machine {
         }
         for (id, place) in net.places.iter().enumerate() {
             if let Some(fields) = &place.marked {
-                let fields: Vec<Term> = fields.iter().map(|field| evaluator.value(field)).try_collect()?;
-                branch.put(layout, id, &fields).expect("a place starts empty");
+                branch.put(layout, id, &evaluator.values(fields)?).expect("a place starts empty");
             } else if let PlaceKind::Counter(tokens) = place.kind {
                 branch.cells[layout.places[id].count] = tokens;
             }
@@ -76,7 +75,7 @@ impl Machine {
         let Occasion { layout, before, .. } = *occasion;
         let (place, cells, rules) = (&layout.net.places[id], &layout.places[id], &layout.rules);
         let Some(injection) = place.injection() else { return Ok(()) };
-        let is_blocked = before[cells.count] as usize == place.room() && place.arrival_waits();
+        let is_blocked = occasion.timer.is_some_and(|timer| layout.is_blocked(before, timer));
         let is_counted = injection.sender.is_some() && rules.most_injected.is_some();
         if (is_blocked && !rules.pinned) || (is_counted && rules.most_injected == Some(before[INJECTED])) {
             return Ok(());
@@ -100,6 +99,9 @@ impl Machine {
         };
         let mut evaluator = self.evaluator(layout, before);
         let allowed = if is_blocked { Term::FALSE } else { evaluator.holds(&injection.when, &fields)? };
+        if place.delay.as_ref().is_some_and(Interval::must_end) {
+            evaluator.postulate(&fields, allowed, || place.unsatisfiable())?;
+        }
         let checks = evaluator.checks;
         let Some(branch) = self.pass(occasion, branch, checks)? else { return Ok(()) };
         let [arrives, missed] = self.split(branch, allowed)?;
@@ -234,47 +236,32 @@ impl Machine {
         branch: &mut Branch,
     ) -> Result<Vec<Check>, Stop> {
         let (layout, transition) = (occasion.layout, &occasion.layout.net.transitions[id]);
-        let (mut evaluator, mut choices) = (self.evaluator(layout, occasion.before), branch.drawn.clone().into_iter());
+        let (mut fullest, choices, mut evaluator) =
+            (self.fullest, branch.drawn.clone(), self.evaluator(layout, occasion.before));
         evaluator.slots = binding;
-        for effect in &transition.effects {
-            match effect {
-                Effect::Let(expr) => evaluator.value(expr).map(|value| evaluator.locals.push(value))?,
-                Effect::Choose(choice, condition) => {
-                    let symbol = choices.next().expect("each choice has its symbol");
-                    evaluator.locals.push(symbol);
-                    let condition = evaluator.holds(condition, &[])?;
-                    evaluator.postulate(symbol, condition, || transition.unsatisfiable(choice))?;
-                }
-                Effect::Set(var, expr) => {
-                    let value = evaluator.value(expr)?;
-                    evaluator.assigned.push((*var, value));
-                    branch.cells[layout.variables + var] = value.0;
-                }
-                &Effect::Put((place, weight), _) if layout.net.places[place].is_counter() => {
-                    let count = &mut branch.cells[layout.places[place].count];
-                    *count = count
-                        .checked_add(weight)
-                        .ok_or_else(|| Stop::Unbounded(layout.net.places[place].name.clone()))?;
-                }
-                Effect::Put((place, _), fields) => {
-                    let fields: Vec<Term> = fields.iter().map(|field| evaluator.value(field)).try_collect()?;
-                    let receiver = layout.rules.regions[layout.net.places[*place].node];
-                    match (branch.put(layout, *place, &fields), layout.places[*place].timer) {
-                        (Err(error), _) => evaluator.checks.push(Check::Must(Term::FALSE, error.into())),
-                        // A message cannot arrive in its receiver's past.
-                        (_, Some(timer)) if Some(receiver) != occasion.region => {
-                            branch.orders.push((
-                                Moment::Before(Variable::Clock(receiver)),
-                                Moment::After(Variable::Due(timer)),
-                                false,
-                            ));
-                        }
-                        _ => {}
-                    }
-                }
+        evaluator.effects(transition, &choices, |checks, (id, weight), fields| {
+            let (place, cells) = (&layout.net.places[id], &layout.places[id]);
+            let receiver = layout.rules.regions[place.node];
+            if place.is_counter() {
+                let count = &mut branch.cells[cells.count];
+                *count = count.checked_add(weight).ok_or_else(|| Stop::Growing(place.name.clone()))?;
+                fullest = fullest.max((*count, id));
+            } else if let Err(error) = branch.put(layout, id, &fields) {
+                checks.push(Check::Must(Term::FALSE, error.into()));
+            } else if let Some(timer) = cells.timer.filter(|_| Some(receiver) != occasion.region) {
+                // A message cannot arrive in its receiver's past.
+                branch.orders.push((
+                    Moment::Before(Variable::Clock(receiver)),
+                    Moment::After(Variable::Due(timer)),
+                    false,
+                ));
             }
-        }
-        Ok(evaluator.checks)
+            Ok(())
+        })?;
+        evaluator.assigned.iter().for_each(|(var, value)| branch.cells[layout.variables + var] = value.0);
+        let checks = evaluator.checks;
+        self.fullest = fullest;
+        Ok(checks)
     }
 
     /// Finishes an event: its checks, which of the `affected` transitions are enabled now, and the monitors.

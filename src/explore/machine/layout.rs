@@ -253,6 +253,17 @@ impl Layout {
         matches!(self.status(cells, timer), timer::RUNNING | timer::ASLEEP)
     }
 
+    /// Whether the timer is an arrival that has to wait for room.
+    pub fn is_blocked(&self, cells: &[u32], timer: usize) -> bool {
+        let Owner::Arrival(id) = self.timers[timer].owner else { return false };
+        self.net.places[id].arrival_waits() && cells[self.places[id].count] as usize == self.net.places[id].room()
+    }
+
+    /// Whether the timer is an `eventually` that is running and could end.
+    pub fn is_owed(&self, cells: &[u32], timer: usize) -> bool {
+        self.delays[timer].eventually && self.is_pending(cells, timer) && !self.is_blocked(cells, timer)
+    }
+
     pub fn is_enabled(&self, cells: &[u32], transition: TransitionId) -> bool {
         self.status(cells, transition) != timer::OFF
     }

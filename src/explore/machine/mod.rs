@@ -5,13 +5,13 @@
 //! out once, which makes the thousands of classes that share a situation cheap.
 
 mod branch;
-mod evaluate;
 mod events;
 mod layout;
 mod monitors;
 mod pins;
 mod regions;
 mod tidy;
+mod view;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -123,6 +123,8 @@ struct Move {
 #[derive(Clone)]
 pub struct Machine {
     pub solver: Solver,
+    /// The most tokens put on one counting place so far, and that place.
+    pub fullest: (u32, PlaceId),
     layout: Arc<Layout>,
     situations: Interner,
     /// The moves of each situation that has been expanded.
@@ -141,6 +143,7 @@ impl Machine {
         let (solver, situations, expansions, moves, steps, data, pins, errors, projections) = Default::default();
         Self {
             layout: Layout::new(net.clone(), rules).into(),
+            fullest: (0, 0),
             solver,
             situations,
             expansions,
@@ -219,6 +222,17 @@ impl Machine {
             markings.insert(&pack(self.layout.places.iter().map(|place| cells[place.count])));
         }
         markings.len()
+    }
+
+    /// The tokens on each counting place, and everything else about the situation.
+    pub fn counts(&self, situation: SituationId) -> (Vec<u32>, Vec<u32>) {
+        let (mut rest, places) = (self.cells(situation), self.net().places.iter().zip(&self.layout.places));
+        (
+            places
+                .map(|(place, cells)| if place.is_counter() { std::mem::take(&mut rest[cells.count]) } else { 0 })
+                .collect(),
+            rest,
+        )
     }
 
     pub fn enabled(&self, situation: SituationId) -> Vec<TransitionId> {

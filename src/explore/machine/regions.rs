@@ -80,7 +80,7 @@ impl Layout {
             let delay = &self.delays[id];
             let is_pinned = self.rules.pinned && matches!(self.timers[id].owner, Owner::Arrival(_));
             self.is_pending(cells, id)
-                && (is_pinned || delay.high.is_some() || (delay.eventually && self.net.horizon.is_none()))
+                && (is_pinned || delay.high.is_some() || (self.is_owed(cells, id) && self.net.horizon.is_none()))
         };
         self.regions[region].iter().copied().filter(move |_| cells[self.modes + region] == region::LIVE).filter(binds)
     }

@@ -211,7 +211,7 @@ impl<'a> Elaborator<'a> {
         let weight = match &arc.weight {
             None => 1,
             Some(weight) if is_counter && !matches!(kind, ArcKind::Absent | ArcKind::Clear) => {
-                self.amount(weight, u32::from(kind == ArcKind::Unless), u32::MAX)?
+                self.amount(weight, 0, u32::MAX)?
             }
             Some(weight) => {
                 return Err(weight
@@ -233,7 +233,7 @@ impl<'a> Elaborator<'a> {
             return Err(value.span.problem("only `put` gives values").help("test a token's fields with `when`"));
         }
         match kind {
-            _ if weight == 0 => {}
+            ArcKind::Take | ArcKind::Read if weight == 0 => {}
             ArcKind::Take if !is_counter && transition.take.contains(&(id, 1)) => {
                 return Err(span.problem(format!("this transition already takes `{}`", place.name)).of_value());
             }

@@ -108,7 +108,7 @@ impl Parser<'_> {
     fn call(&mut self) -> Checked<ExprKind> {
         let callee = self.advance();
         if self.ahead(2).text != "in" {
-            return Ok(ExprKind::Call(Name { text: callee.text.into(), span: callee.span }, self.arguments()?));
+            return Ok(ExprKind::Call(Name { text: callee.plain(), span: callee.span }, self.arguments()?));
         }
         let Some(&(_, quantifier)) = QUANTIFIERS.iter().find(|(name, _)| *name == callee.text) else {
             let problem = callee.span.problem(format!("`{}` is not a quantifier", callee.text));

@@ -78,8 +78,7 @@ impl Parser<'_> {
                 ItemKind::Goal(Property { finally: false, lasts: None, stages: vec![self.expr()?] })
             }
             "variant" => {
-                let description =
-                    if self.peek().kind == Kind::Text { unquote(self.advance().text) } else { String::new() };
+                let description = if self.peek().kind == Kind::Text { self.advance().plain() } else { String::new() };
                 ItemKind::Variant {
                     description,
                     items: self.block(|parser| parser.item(Within { variant: true, ..within }))?,
@@ -197,9 +196,4 @@ impl Parser<'_> {
         }
         Ok(Property { finally, lasts, stages })
     }
-}
-
-fn unquote(text: &str) -> String {
-    let mut characters = text[1..text.len() - 1].chars();
-    std::iter::from_fn(|| characters.next().and_then(|c| if c == '\\' { characters.next() } else { Some(c) })).collect()
 }

@@ -36,6 +36,18 @@ pub struct Token<'a> {
     pub span: Span,
 }
 
+impl Token<'_> {
+    /// The text without its quotes and escapes.
+    pub fn plain(&self) -> String {
+        if !self.text.starts_with(['"', '`']) {
+            return self.text.into();
+        }
+        let mut characters = self.text[1..self.text.len() - 1].chars();
+        std::iter::from_fn(|| characters.next().and_then(|c| if c == '\\' { characters.next() } else { Some(c) }))
+            .collect()
+    }
+}
+
 fn starts_name(first: char) -> bool {
     first == '_' || is_xid_start(first)
 }
@@ -59,8 +71,9 @@ pub fn tokens(text: &str, source: usize) -> Checked<Vec<Token<'_>>> {
             let has_fraction =
                 rest[whole..].strip_prefix('.').is_some_and(|after| after.starts_with(|c: char| c.is_ascii_digit()));
             (Some(Kind::Number), if has_fraction { run(whole + 1, |c| c.is_ascii_digit()) } else { whole })
-        } else if first == '"' {
-            (Some(Kind::Text), quoted_length(rest).ok_or_else(|| span(1).problem("this text has no closing `\"`"))?)
+        } else if first == '"' || first == '`' {
+            let length = quoted_length(rest, first).ok_or_else(|| span(1).problem("this quote is never closed"))?;
+            (Some(if first == '"' { Kind::Text } else { Kind::Name }), length)
         } else if let Some(symbol) = SYMBOLS.iter().find(|symbol| rest.starts_with(**symbol)) {
             (Some(Kind::Fixed), symbol.len())
         } else {
@@ -74,10 +87,10 @@ pub fn tokens(text: &str, source: usize) -> Checked<Vec<Token<'_>>> {
     Ok(tokens)
 }
 
-fn quoted_length(rest: &str) -> Option<usize> {
+fn quoted_length(rest: &str, quote: char) -> Option<usize> {
     let mut escaped = false;
     let closing = rest[1..].find(|c| {
-        let closes = c == '"' && !escaped;
+        let closes = c == quote && !escaped;
         escaped = c == '\\' && !escaped;
         closes
     });

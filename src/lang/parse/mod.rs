@@ -21,6 +21,12 @@ pub fn expression(text: &str, source: usize) -> Checked<Expr> {
     if parser.peek().kind == Kind::End { Ok(expr) } else { Err(parser.expected("an operator")) }
 }
 
+/// The text as it has to be written to stand as a name.
+pub fn quoted_name(text: &str) -> String {
+    let is_bare = matches!(lexer::tokens(text, 0).as_deref(), Ok([only, _]) if only.kind == Kind::Name && only.text == text && !text.starts_with('`'));
+    if is_bare { text.into() } else { format!("`{}`", text.replace('\\', "\\\\").replace('`', "\\`")) }
+}
+
 struct Parser<'a> {
     tokens: Vec<Token<'a>>,
     at: usize,
@@ -83,7 +89,7 @@ impl<'a> Parser<'a> {
     fn name(&mut self) -> Checked<Name> {
         let token = self.peek();
         match token.kind {
-            Kind::Name => Ok(Name { text: self.advance().text.into(), span: token.span }),
+            Kind::Name => Ok(Name { text: self.advance().plain(), span: token.span }),
             Kind::Fixed if token.text.starts_with(char::is_alphabetic) => {
                 Err(self.expected("a name").help(format!("`{}` is a reserved word", token.text)))
             }

@@ -1,13 +1,20 @@
-//! The symbolic value of an expression in a situation.
+//! The symbolic value of an expression in a state.
 
 use std::sync::Arc;
 
-use super::Machine;
-use super::layout::{Layout, PINS};
-use super::pins::Pins;
-use crate::base::Stop;
-use crate::expr::{Expr, FunctionId, Op, PlaceId, Term};
+use crate::base::{Map, Stop};
+use crate::expr::{Expr, FunctionId, Op, PlaceId, Term, Terms, VarId};
+use crate::net::{Effect, Net, Transition, Weighted};
 use crate::solver::Solver;
+
+/// The state that an expression looks at.
+pub trait View {
+    fn variable(&self, var: VarId) -> Term;
+    fn marked(&self, place: PlaceId) -> Term;
+    fn tokens(&self, terms: &mut Terms, place: PlaceId) -> Term;
+    fn field(&self, place: PlaceId, slot: usize, position: usize) -> Term;
+    fn deadlock(&self) -> Term;
+}
 
 /// Something that an evaluation rests on.
 pub enum Check {
@@ -30,15 +37,17 @@ fn known(value: Term) -> Outcome {
     Ok(Some(Partial { known: Term::TRUE, value }))
 }
 
-pub struct Evaluator<'a> {
+pub struct Evaluator<'a, V> {
     pub solver: &'a mut Solver,
-    layout: &'a Layout,
-    cells: &'a [u32],
-    pins: &'a Pins,
+    net: &'a Net,
+    view: V,
+    inputs: &'a [Term],
+    /// The values that a fault gives undefined functions.
+    points: &'a Map<Term, Term>,
     /// The slot of each token that a transition takes or reads. Any other place shows its first.
     pub slots: &'a [(PlaceId, usize)],
-    pub locals: Vec<Term>,
-    /// Assignments so far, which hide the cells.
+    locals: Vec<Term>,
+    /// Assignments so far, which hide the state's values.
     pub assigned: Vec<(usize, Term)>,
     pub checks: Vec<Check>,
     /// The conditions under which the part at hand is evaluated at all.
@@ -46,26 +55,42 @@ pub struct Evaluator<'a> {
     in_ensures: bool,
 }
 
-impl Machine {
-    pub(super) fn evaluator<'a>(&'a mut self, layout: &'a Layout, cells: &'a [u32]) -> Evaluator<'a> {
+impl<'a, V: View> Evaluator<'a, V> {
+    pub fn new(solver: &'a mut Solver, net: &'a Net, view: V, inputs: &'a [Term], points: &'a Map<Term, Term>) -> Self {
         let (locals, assigned, checks, context) = Default::default();
-        let pins = &self.pins[cells[PINS] as usize];
-        Evaluator {
-            solver: &mut self.solver,
-            layout,
-            cells,
-            pins,
-            slots: &[],
-            locals,
-            assigned,
-            checks,
-            context,
-            in_ensures: false,
-        }
+        Self { solver, net, view, inputs, points, slots: &[], locals, assigned, checks, context, in_ensures: false }
     }
-}
 
-impl Evaluator<'_> {
+    /// Goes through a firing's effects, with a symbol for each `choose`. `put` gets each token, and may add a check.
+    pub fn effects(
+        &mut self,
+        transition: &Transition,
+        choices: &[Term],
+        mut put: impl FnMut(&mut Vec<Check>, Weighted, Vec<Term>) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        let mut choices = choices.iter().copied();
+        for effect in &transition.effects {
+            match effect {
+                Effect::Let(expr) => self.value(expr).map(|value| self.locals.push(value))?,
+                Effect::Set(var, expr) => self.value(expr).map(|value| self.assigned.push((*var, value)))?,
+                Effect::Put(arc, fields) => {
+                    self.values(fields).and_then(|fields| put(&mut self.checks, *arc, fields))?
+                }
+                Effect::Choose(choice, condition) => {
+                    let symbol = choices.next().expect("each choice has its symbol");
+                    self.locals.push(symbol);
+                    let condition = self.holds(condition, &[])?;
+                    self.postulate(&[symbol], condition, || transition.unsatisfiable(choice))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn values<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) -> Result<Vec<Term>, Stop> {
+        exprs.into_iter().map(|expr| self.value(expr)).collect()
+    }
+
     /// The value of an expression that cannot be unknown.
     pub fn value(&mut self, expr: &Expr) -> Result<Term, Stop> {
         Ok(self.evaluate(expr, &[])?.map_or(Term::FALSE, |partial| partial.value))
@@ -84,16 +109,17 @@ impl Evaluator<'_> {
         Ok([self.solver.terms.and(known, value), self.solver.terms.and_not(known, value)])
     }
 
-    /// Assumes that `witness` satisfies the condition, which it has to be able to.
+    /// Assumes that the `witnesses` satisfy the condition, which they have to be able to.
     pub fn postulate(
         &mut self,
-        witness: Term,
+        witnesses: &[Term],
         condition: Term,
         otherwise: impl FnOnce() -> String,
     ) -> Result<(), Stop> {
         if condition != Term::TRUE {
-            if self.solver.terms.value(witness).is_none() {
-                let possible = self.solver.possible(witness, condition)?;
+            // A value that a fault fixes is not the net's to answer for.
+            if witnesses.iter().all(|&witness| self.solver.terms.value(witness).is_none()) {
+                let possible = self.solver.possible(witnesses, condition)?;
                 self.require(possible, || otherwise().into());
             }
             let fact = self.in_context(condition);
@@ -122,25 +148,23 @@ impl Evaluator<'_> {
     }
 
     fn evaluate(&mut self, expr: &Expr, parameters: &[Term]) -> Outcome {
-        let (layout, cells) = (self.layout, self.cells);
-        let count = |place: &PlaceId| cells[layout.places[*place].count];
         match expr {
             Expr::Const(value) => known(self.solver.terms.constant(value.clone())),
-            Expr::Input(input) => known(self.pins.inputs[*input]),
+            Expr::Input(input) => known(self.inputs[*input]),
             Expr::Local(local) => known(self.locals[*local]),
             Expr::Parameter(parameter) => known(parameters[*parameter]),
             Expr::Var(var) => {
                 let assigned = self.assigned.iter().rfind(|(assigned, _)| assigned == var);
-                known(assigned.map_or(Term(cells[layout.variables + var]), |(_, value)| *value))
+                known(assigned.map_or(self.view.variable(*var), |(_, value)| *value))
             }
-            Expr::Field(place, _) if count(place) == 0 => Ok(None),
             Expr::Field(place, position) => {
                 let slot = self.slots.iter().find(|(bound, _)| bound == place).map_or(0, |(_, slot)| *slot);
-                known(Term(cells[layout.places[*place].fields(slot).start + position]))
+                let known = self.view.marked(*place);
+                Ok((known != Term::FALSE).then(|| Partial { known, value: self.view.field(*place, slot, *position) }))
             }
-            Expr::Marked(place) => known(Term::truth(count(place) > 0)),
-            Expr::Tokens(place) => known(self.solver.terms.number(count(place))),
-            Expr::Deadlock => known(Term::truth(layout.is_deadlocked(cells))),
+            Expr::Marked(place) => known(self.view.marked(*place)),
+            Expr::Tokens(place) => known(self.view.tokens(&mut self.solver.terms, *place)),
+            Expr::Deadlock => known(self.view.deadlock()),
             Expr::All(parts) => self.junction(parts, parameters, false),
             Expr::Any(parts) => self.junction(parts, parameters, true),
             Expr::Count(parts) => {
@@ -205,14 +229,14 @@ impl Evaluator<'_> {
     }
 
     fn apply(&mut self, function: FunctionId, arguments: &[Term]) -> Outcome {
-        let function = &self.layout.net.functions[function];
+        let function = &self.net.functions[function];
         let application = self.solver.terms.apply(&function.signature, arguments);
-        let result = self.pins.points.get(&application).copied().unwrap_or(application);
+        let result = self.points.get(&application).copied().unwrap_or(application);
         if !self.in_ensures {
             self.in_ensures = true;
             let fact = self.holds(&function.ensures, &[arguments, &[result]].concat());
             self.in_ensures = false;
-            self.postulate(result, fact?, || function.unsatisfiable())?;
+            self.postulate(&[result], fact?, || function.unsatisfiable())?;
         }
         known(result)
     }

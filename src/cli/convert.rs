@@ -1,0 +1,49 @@
+use std::path::PathBuf;
+
+use faultnet::formats::NetFormat;
+use faultnet::report::Report;
+use faultnet::{Error, Limits};
+use serde_json::json;
+
+use super::options::NetOptions;
+use super::{Outcome, Status, files};
+
+#[derive(clap::Args)]
+pub struct Convert {
+    /// The file to write; its extension says the format: .apn, .net or .pnml
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Leave out dangers, goals, variants and nodes, instead of failing
+    #[arg(long)]
+    lossy: bool,
+    #[command(flatten)]
+    net: NetOptions,
+}
+
+impl Convert {
+    pub fn run(&self, limits: &Limits) -> Outcome {
+        let (input, output) = (&self.net.net, &self.output);
+        let unknown = || {
+            Error::input(format!("cannot tell a format from the name {}", output.display()))
+                .help("end it in .apn, .net or .pnml")
+        };
+        let to = NetFormat::of_path(output).ok_or_else(unknown)?;
+        files::check_output(output, input)?;
+        let converted = files::format(input).convert(
+            &input.display().to_string(),
+            &files::bytes(input)?,
+            to,
+            &self.net.setup(),
+            self.lossy,
+            limits,
+        )?;
+        files::write(output, &converted.text)?;
+        let without = if converted.left_out.is_empty() {
+            String::new()
+        } else {
+            format!(", without {}", converted.left_out.join(", "))
+        };
+        let json = json!({"output": output.display().to_string(), "left_out": converted.left_out});
+        Ok((Report { text: format!("wrote {}{without}\n", output.display()), json }, Status::Done))
+    }
+}

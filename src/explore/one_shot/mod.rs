@@ -1,0 +1,178 @@
+//! All runs of a net at once, as one formula, for nets in which nothing happens twice.
+//!
+//! Each firing, release and arrival gets three unknowns: whether it happens, when, and its place in the order of
+//! events. A solution is the beginning of a run, and every beginning is one, up to the first time that something does
+//! happen twice. Whether that can be reached is itself a question to the formula. So no interleaving is ever listed,
+//! which is what makes protocols among seven nodes tractable.
+
+mod encode;
+mod state;
+
+use itertools::Itertools;
+
+use self::encode::{Encoding, Kind};
+use crate::base::{Map, Stop};
+use crate::expr::{Expr, Node, Op, Term, Value};
+use crate::net::{Form, Net, Transition};
+use crate::simulate::{Action, Ending, Script, World};
+use crate::solver::{EFFORT, Solver};
+
+pub struct OneShot<'a> {
+    net: &'a Net,
+    solver: Solver,
+    encoding: Encoding,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Question<'a> {
+    /// Something happens twice, or the net runs into an error.
+    Breach,
+    Danger(usize),
+    /// One of these transitions fires.
+    Fires(&'a [usize]),
+}
+
+impl<'a> OneShot<'a> {
+    /// Whether the encoding covers every construct of the net.
+    pub fn fits(net: &Net) -> bool {
+        let permanent = net.permanent_places();
+        // Such a transition is enabled for one stretch of time, which starts when the last of its tokens is released.
+        let has_one_clock = |transition: &Transition| {
+            !transition.guard.walk().any(|part| matches!(part, Expr::Var(_)))
+                && transition
+                    .unless
+                    .iter()
+                    .map(|(place, _)| place)
+                    .chain(&transition.absent)
+                    .all(|&place| permanent[place])
+        };
+        net.horizon.is_none()
+            && net.surely_ends()
+            && net.dangers.iter().all(|danger| danger.stages.len() == 1 && !matches!(danger.form, Form::Lasts(_)))
+            && net.places.iter().all(|place| !place.is_counter() && place.room() == 1)
+            && net.injected().all(|(place, injection)| {
+                injection.times == Some(1)
+                    && (injection.when == Expr::TRUE
+                        || net.places[place].delay.as_ref().is_some_and(|delay| !delay.must_end()))
+            })
+            && net
+                .transitions
+                .iter()
+                .all(|t| t.puts().map(|(place, _)| place).all_unique() && (t.delay.is_none() || has_one_clock(t)))
+    }
+
+    /// `None` if the net is not of this kind, or too large.
+    pub fn new(net: &'a Net) -> Option<Self> {
+        let mut solver = Solver::default();
+        let encoding = Self::fits(net).then(|| Encoding::new(net, &mut solver).ok()?)??;
+        Some(Self { net, solver, encoding })
+    }
+
+    /// A run for which the answer is yes, if there is one.
+    pub fn run(&mut self, question: Question, effort: u32) -> Result<Option<Script>, Stop> {
+        self.solve(question, self.encoding.timing, effort)
+    }
+
+    /// Events for which the answer is yes, in an order that respects cause and effect but perhaps not time. They have at
+    /// most so many injected messages, and are not the events of any of the `known` stories.
+    pub fn story(
+        &mut self,
+        question: Question,
+        most_injected: Option<usize>,
+        known: &[Script],
+    ) -> Result<Option<Script>, Stop> {
+        let (net, terms, events) = (self.net, &mut self.solver.terms, &self.encoding.events);
+        let is_injected = |kind: Kind| matches!(kind, Kind::Release(place) if net.places[place].injection().is_some_and(|i| i.sender.is_some()));
+        let mut demands = Vec::from_iter(most_injected.map(|most| {
+            let each = events
+                .iter()
+                .filter(|event| is_injected(event.kind))
+                .map(|event| terms.indicator(event.occurs))
+                .collect_vec();
+            let (total, most) = (terms.total(each), terms.number(most));
+            terms.binary(Op::AtMost, total, most)
+        }));
+        for story in known {
+            let fired = story
+                .steps
+                .iter()
+                .filter_map(
+                    |(_, action)| if let Action::Fire { transition, .. } = action { Some(*transition) } else { None },
+                )
+                .collect_vec();
+            let differs = (0..net.transitions.len())
+                .map(|id| if fired.contains(&id) { terms.not(events[id].occurs) } else { events[id].occurs })
+                .collect_vec();
+            demands.push(terms.any(differs));
+        }
+        let demands = terms.all(demands);
+        let mut story = self.solve(question, demands, EFFORT)?;
+        // Without time a message may lie unhandled for long. What the story means is that it comes just when it is used.
+        for steps in story.iter_mut().map(|story| &mut story.steps) {
+            let used = |place: usize| {
+                steps.iter().position(|(_, action)| matches!(action, Action::Fire { transition, .. } if net.transitions[*transition].needs().any(|(needed, _)| needed == place)))
+            };
+            let rank = |(at, (_, action)): (usize, &(_, Action))| match action {
+                Action::Release(place, _) | Action::Arrive(place, _) => (used(*place).unwrap_or(usize::MAX), at),
+                Action::Fire { .. } => (at, at),
+            };
+            *steps = steps
+                .iter()
+                .enumerate()
+                .sorted_by_cached_key(|step| rank(*step))
+                .map(|(_, step)| step.clone())
+                .collect();
+        }
+        Ok(story)
+    }
+
+    fn solve(&mut self, question: Question, demands: Term, effort: u32) -> Result<Option<Script>, Stop> {
+        let (terms, encoding) = (&mut self.solver.terms, &self.encoding);
+        let target = match question {
+            Question::Breach => encoding.breach,
+            Question::Danger(danger) => encoding.dangers[danger],
+            Question::Fires(transitions) => {
+                terms.any(transitions.iter().map(|&transition| encoding.events[transition].occurs))
+            }
+        };
+        let formula = terms.all([encoding.causes, demands, target]);
+        let (terms, unknowns) = (&self.solver.terms, encoding.events.iter().flat_map(|event| event.unknowns()));
+        let applications = terms
+            .parts([formula])
+            .into_iter()
+            .filter(|part| matches!(terms.node(*part), Node::Apply(..)))
+            .collect_vec();
+        let arguments = applications.iter().flat_map(|&application| terms.node(application).operands());
+        let wanted = unknowns
+            .chain(encoding.inputs.iter().copied())
+            .chain(arguments)
+            .chain(applications.iter().copied())
+            .collect_vec();
+        let model = self.solver.solve(formula, &wanted, effort)?;
+        let has_ended = matches!(question, Question::Danger(danger) if self.net.dangers[danger].form == Form::Finally);
+        Ok(model.map(|values| self.script(&wanted.into_iter().zip(values).collect(), &applications, has_ended)))
+    }
+
+    fn script(&self, model: &Map<Term, Value>, applications: &[Term], has_ended: bool) -> Script {
+        let values = |terms: &[Term]| terms.iter().map(|term| model[term].clone()).collect_vec();
+        let happening = self.encoding.events.iter().rev().filter(|event| model[&event.occurs].is_true());
+        let steps = happening.sorted_by_key(|event| (&model[&event.time], &model[&event.position])).map(|event| {
+            let action = match event.kind {
+                Kind::Fire(transition) => Action::fire(self.net, transition, &[], values(&event.values)),
+                Kind::Release(place) if self.net.places[place].injection().is_some() => {
+                    Action::Arrive(place, values(&event.values))
+                }
+                Kind::Release(place) => Action::Release(place, 0),
+            };
+            (model[&event.time].number(), action)
+        });
+        let points = applications.iter().filter_map(|application| match self.solver.terms.node(*application) {
+            Node::Apply(function, arguments) => {
+                Some(((function.name.clone(), values(arguments)), model[application].clone()))
+            }
+            _ => None,
+        });
+        let world = World { inputs: values(&self.encoding.inputs), points: points.collect() };
+        Script { world, steps: steps.collect(), ending: if has_ended { Ending::Rest } else { Ending::Nothing } }
+    }
+}

@@ -1,0 +1,179 @@
+//! Nets in the three formats: .apn, TINA's .net and PNML.
+//!
+//! The other two describe place/transition nets with intervals. Those are written out as .apn text and then read like
+//! any other net, so that options such as `--danger` work on them alike.
+
+mod apn;
+mod flatten;
+mod pnml;
+mod pnml_writer;
+mod tina;
+mod tina_writer;
+
+use std::path::Path;
+
+use encoding_rs::{Encoding, UTF_8};
+
+use crate::base::{Error, Limits, Map, Result};
+use crate::expr::PlaceId;
+use crate::lang::{Model, Setup};
+use crate::net::{Effect, Net, Place, PlaceKind, Transition, TransitionId, Weighted, add_arc};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum NetFormat {
+    Apn,
+    Tina,
+    Pnml,
+}
+
+/// A net with only counting places, and what its file says beside that.
+#[derive(Debug, Clone, Default)]
+struct TokenNet {
+    net: Net,
+    place_labels: Map<PlaceId, String>,
+    transition_labels: Map<TransitionId, String>,
+    notes: Vec<String>,
+    /// Things in the file that mean nothing for which runs there are, and that no other format here can hold.
+    decorations: Vec<&'static str>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum ArcKind {
+    Take,
+    Read,
+    Unless,
+    Reset,
+    Put,
+}
+
+/// A net in another format, and what was left out of it.
+#[derive(Debug, Clone)]
+pub struct Converted {
+    pub text: String,
+    pub left_out: Vec<String>,
+}
+
+impl NetFormat {
+    pub fn of_path(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_lowercase().as_str() {
+            "apn" => Some(Self::Apn),
+            "net" => Some(Self::Tina),
+            "pnml" | "xml" => Some(Self::Pnml),
+            _ => None,
+        }
+    }
+
+    /// `name` is what errors call the file.
+    pub fn read(self, name: &str, bytes: &[u8]) -> Result<Model> {
+        match self.token_net(name, bytes)? {
+            Some(tokens) => Model::parse(name, &apn::write(&tokens)),
+            None => Model::parse(name, &super::decode(name, bytes, UTF_8)?),
+        }
+    }
+
+    fn token_net(self, name: &str, bytes: &[u8]) -> Result<Option<TokenNet>> {
+        let mut tokens = match self {
+            Self::Apn => return Ok(None),
+            Self::Tina => tina::read(name, &super::decode(name, bytes, UTF_8)?)?,
+            Self::Pnml => pnml::read(name, &super::decode(name, bytes, declared_encoding(bytes).unwrap_or(UTF_8))?)?,
+        };
+        if tokens.net.name.is_empty() {
+            tokens.net.name =
+                Path::new(name).file_stem().map_or("net".into(), |stem| stem.to_string_lossy().into_owned());
+        }
+        Ok(Some(tokens))
+    }
+
+    /// Fails if the target cannot hold the net's behaviour, and unless `lossy` also if it cannot hold its dangers,
+    /// goals, variants or nodes.
+    pub fn convert(
+        self,
+        name: &str,
+        bytes: &[u8],
+        to: Self,
+        setup: &Setup,
+        lossy: bool,
+        limits: &Limits,
+    ) -> Result<Converted> {
+        let (tokens, mut left_out) = match self.token_net(name, bytes)?.filter(|_| *setup == Setup::default()) {
+            Some(tokens) => (tokens, Vec::new()),
+            None => {
+                let model = self.read(name, bytes)?;
+                if to == Self::Apn && *setup == Setup::default() {
+                    return Ok(Converted { text: model.text().into(), left_out: Vec::new() });
+                }
+                flatten::token_net(&model, setup, lossy, limits)?
+            }
+        };
+        left_out.extend(tokens.decorations.iter().map(ToString::to_string));
+        let text = match to {
+            Self::Apn => apn::write(&tokens),
+            Self::Tina => tina_writer::write(&tokens)?,
+            Self::Pnml => pnml_writer::write(&tokens),
+        };
+        Ok(Converted { text, left_out })
+    }
+}
+
+/// XML names its own encoding in its first line.
+fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
+    let declaration = bytes.strip_prefix(b"<?xml")?.split(|&byte| byte == b'>').next()?;
+    let mut parts = declaration
+        .split(|byte| b"\"'".contains(byte))
+        .skip_while(|part| !String::from_utf8_lossy(part).contains("encoding"));
+    Encoding::for_label(parts.nth(1)?).map(Encoding::output_encoding)
+}
+
+fn unsupported(feature: &str) -> Error {
+    Error::input(format!("this net has {feature}, which faultnet does not support"))
+}
+
+impl TokenNet {
+    fn new() -> Self {
+        Self { net: Net::named(""), ..Self::default() }
+    }
+
+    fn add_place(&mut self, name: &str, tokens: u32) -> PlaceId {
+        self.net.places.push(Place::new(name, crate::net::TOP, PlaceKind::Counter(tokens)));
+        self.net.places.len() - 1
+    }
+
+    fn add_transition(&mut self, name: &str) -> TransitionId {
+        self.net.transitions.push(Transition::new(name, crate::net::TOP, Some(crate::net::Interval::ANY)));
+        self.net.transitions.len() - 1
+    }
+
+    /// A second arc between one pair adds to the first, or for a test tightens it.
+    fn add_arc(&mut self, transition: TransitionId, kind: ArcKind, arc: Weighted) {
+        let transition = &mut self.net.transitions[transition];
+        match kind {
+            ArcKind::Unless => add_arc(&mut transition.unless, arc, u32::min),
+            ArcKind::Reset => transition.clear.push(arc.0),
+            _ if arc.1 == 0 => {}
+            ArcKind::Take => add_arc(&mut transition.take, arc, u32::saturating_add),
+            ArcKind::Read => add_arc(&mut transition.read, arc, u32::max),
+            ArcKind::Put => transition.effects.push(Effect::Put(arc, Vec::new())),
+        }
+    }
+
+    fn decorate(&mut self, decoration: &'static str) {
+        if !self.decorations.contains(&decoration) {
+            self.decorations.push(decoration);
+        }
+    }
+}
+
+fn arcs(transition: &Transition) -> impl Iterator<Item = (ArcKind, Weighted)> {
+    let mut puts = Vec::new();
+    transition.puts().for_each(|arc| add_arc(&mut puts, arc, u32::saturating_add));
+    let resets = transition.clear.iter().map(|&place| (place, 1)).collect();
+    let (take, read, unless) = (transition.take.clone(), transition.read.clone(), transition.unless.clone());
+    let kinds = [
+        (ArcKind::Take, take),
+        (ArcKind::Read, read),
+        (ArcKind::Unless, unless),
+        (ArcKind::Reset, resets),
+        (ArcKind::Put, puts),
+    ];
+    kinds.into_iter().flat_map(|(kind, arcs)| arcs.into_iter().map(move |arc| (kind, arc)))
+}

@@ -1,0 +1,299 @@
+//! Reads PNML, as the standard has it and as editors write it.
+
+use itertools::Itertools;
+use roxmltree::{Document, Node, ParsingOptions};
+
+use super::{ArcKind, TokenNet, unsupported};
+use crate::base::{Error, IndexMap, Map, Number, Result, number};
+use crate::net::{Interval, PlaceKind};
+
+#[derive(Clone, Copy)]
+enum Object<'a> {
+    Place(usize),
+    Transition(usize),
+    Reference(&'a str),
+}
+
+struct Reader<'a> {
+    file: &'a str,
+    text: &'a str,
+    tokens: TokenNet,
+    objects: IndexMap<&'a str, (Object<'a>, Node<'a, 'a>)>,
+    /// The one colour that PIPE's tokens have had so far.
+    colour: Option<&'a str>,
+}
+
+fn tag<'a>(node: &Node<'a, '_>) -> &'a str {
+    node.tag_name().name()
+}
+
+fn child<'a>(node: Node<'a, 'a>, name: &str) -> Option<Node<'a, 'a>> {
+    node.children().find(|child| tag(child) == name)
+}
+
+/// What an annotation says, wherever its editor keeps that. It may also be an attribute, or lie under `toolspecific`.
+fn annotation<'a>(node: Node<'a, 'a>, name: &str) -> Option<&'a str> {
+    let mut holders = std::iter::once(node).chain(node.children().filter(|child| tag(child) == "toolspecific"));
+    let Some(element) = holders.find_map(|holder| child(holder, name)) else { return node.attribute(name) };
+    let inner = child(element, "text").or_else(|| child(element, "value")).unwrap_or(element);
+    let text = inner
+        .children()
+        .filter(Node::is_text)
+        .filter_map(|part| part.text())
+        .map(str::trim)
+        .find(|text| !text.is_empty());
+    text.or(element.attribute("value"))
+}
+
+pub fn read(file: &str, text: &str) -> Result<TokenNet> {
+    let document = Document::parse_with_options(text, ParsingOptions { allow_dtd: true, ..ParsingOptions::default() })
+        .map_err(|error| {
+            let line: usize = text.split_inclusive('\n').take(error.pos().row as usize - 1).map(str::len).sum();
+            let at = line + text[line..].chars().take(error.pos().col as usize - 1).map(char::len_utf8).sum::<usize>();
+            Error::input(format!("this is not well-formed XML: {error}")).at(file, text, at..at + 1)
+        })?;
+    let mut reader = Reader { file, text, tokens: TokenNet::new(), objects: IndexMap::default(), colour: None };
+    let root = document.root_element();
+    match root.children().chain([root]).filter(|node| tag(node) == "net").collect_vec()[..] {
+        [net] => reader.net(net)?,
+        [] => return Err(reader.locate(Error::input("this file has no `<net>`, so it is not PNML"), root)),
+        [_, second, ..] => {
+            return Err(
+                reader.locate(unsupported("several nets in one file").help("save each in a file of its own"), second)
+            );
+        }
+    }
+    Ok(reader.tokens)
+}
+
+impl<'a> Reader<'a> {
+    fn locate(&self, error: Error, node: Node) -> Error {
+        error.at(self.file, self.text, node.range())
+    }
+
+    fn net(&mut self, net: Node<'a, 'a>) -> Result<()> {
+        // Only pages hold objects. A `<place>` anywhere else, as in a final marking, is a mention.
+        let is_object = |node: &Node| {
+            node.ancestors()
+                .skip(1)
+                .take_while(|above| *above != net)
+                .all(|above| matches!(tag(&above), "page" | "net"))
+        };
+        let elements = net.descendants().skip(1).filter(Node::is_element).filter(is_object).collect_vec();
+        self.reject_features(net, &elements)?;
+        self.tokens.net.name = annotation(net, "name").or(net.attribute("id")).unwrap_or_default().into();
+        for &element in &elements {
+            match tag(&element) {
+                "place" => self.place(element)?,
+
+                "transition" => self.transition(element)?,
+                "referencePlace" | "referenceTransition" => {
+                    self.declare(element, Object::Reference(self.required(element, "ref")?))?
+                }
+                "labels" => self.tokens.notes.extend(annotation(element, "text").map(Into::into)),
+                "toolspecific" if element.attribute("tool") == Some("faultnet") => {
+                    self.tokens.notes.extend(annotation(element, "note").map(Into::into))
+                }
+                _ => {}
+            }
+        }
+        elements.iter().filter(|element| tag(element) == "arc").try_for_each(|&arc| self.arc(arc))?;
+        self.use_names();
+        Ok(())
+    }
+
+    fn reject_features(&mut self, net: Node<'a, 'a>, elements: &[Node<'a, 'a>]) -> Result<()> {
+        let kind = net.attribute("type").unwrap_or_default().to_lowercase();
+        if ["symmetric", "highlevel", "hlpn", "pt-hlpng"].iter().any(|word| kind.contains(word)) {
+            return Err(self.locate(unsupported("colours"), net));
+        }
+        for node in net.descendants() {
+            let feature = match tag(&node) {
+                "hlinitialMarking" | "hlinscription" | "multiset" => "colours",
+                "inputArc" | "outputArc" | "transportArc" | "inhibitorArc" => "timed arcs",
+                "arc" if node.has_attribute("inscription") => "timed arcs",
+                "module" | "instance" | "importPlace" => "modules",
+                other => {
+                    let decorations =
+                        [("graphics", "the layout"), ("rate", "rates"), ("finalmarkings", "final markings")];
+                    decorations
+                        .iter()
+                        .filter(|(name, _)| *name == other)
+                        .for_each(|(_, decoration)| self.tokens.decorate(decoration));
+                    continue;
+                }
+            };
+            return Err(self.locate(unsupported(feature), node));
+        }
+        let transitions = elements.iter().filter(|element| tag(element) == "transition");
+        for (name, feature) in
+            [("priority", "priorities"), ("timed", "priorities (of immediate over stochastic transitions)")]
+        {
+            if let Some(odd) = transitions.clone().unique_by(|transition| annotation(**transition, name)).nth(1) {
+                return Err(self.locate(unsupported(feature), *odd));
+            }
+        }
+        Ok(())
+    }
+
+    fn required(&self, element: Node<'a, 'a>, attribute: &str) -> Result<&'a str> {
+        element.attribute(attribute).ok_or_else(|| {
+            self.locate(Error::input(format!("this `<{}>` has no `{attribute}`", tag(&element))), element)
+        })
+    }
+
+    fn declare(&mut self, element: Node<'a, 'a>, object: Object<'a>) -> Result<()> {
+        let id = self.required(element, "id")?;
+        match self.objects.insert(id, (object, element)) {
+            Some(_) => Err(self.locate(Error::input(format!("the id `{id}` is used twice")), element)),
+            None => Ok(()),
+        }
+    }
+
+    /// A number, or PIPE's list of colours and numbers.
+    fn count(&mut self, element: Node, text: &'a str) -> Result<u32> {
+        let parts = text.split(',').map(str::trim).collect_vec();
+        let pairs = if let [only] = parts[..] {
+            vec![(None, only)]
+        } else {
+            parts.chunks(2).map(|pair| (Some(pair[0]), pair[pair.len() - 1])).collect()
+        };
+        pairs.into_iter().try_fold(0, |total: u32, (colour, amount)| {
+            let wrong = || Error::input(format!("expected a number of tokens from 0 to {}, found `{text}`", u32::MAX));
+            let amount: u32 = amount.parse().map_err(|_| self.locate(wrong(), element))?;
+            if amount > 0 && colour.is_some_and(|colour| *self.colour.get_or_insert(colour) != colour) {
+                return Err(self.locate(unsupported("colours"), element));
+            }
+            Ok(total.saturating_add(amount))
+        })
+    }
+
+    fn place(&mut self, element: Node<'a, 'a>) -> Result<()> {
+        if annotation(element, "capacity").and_then(number::parse).is_some_and(|capacity| capacity > Number::ZERO) {
+            return Err(self.locate(
+                unsupported("capacities that block a transition").help("add a complementary place instead"),
+                element,
+            ));
+        }
+        let (id, tokens) =
+            (self.required(element, "id")?, self.count(element, annotation(element, "initialMarking").unwrap_or("0"))?);
+        // WoPeD repeats the places around a subprocess inside its own `<net>`.
+        if let Some(&(Object::Place(place), first)) = self.objects.get(id)
+            && first.parent() != element.parent()
+            && [first, element].iter().any(|copy| copy.ancestors().filter(|above| tag(above) == "net").count() > 1)
+        {
+            let place = &mut self.tokens.net.places[place];
+            place.kind = PlaceKind::Counter(tokens.max(place.initial_tokens()));
+            return Ok(());
+        }
+        let place = self.tokens.add_place(id, tokens);
+        self.tokens.place_labels.extend(annotation(element, "label").map(|label| (place, label.into())));
+        self.declare(element, Object::Place(place))
+    }
+
+    fn transition(&mut self, element: Node<'a, 'a>) -> Result<()> {
+        let id = self.tokens.add_transition(self.required(element, "id")?);
+        if let Some(delay) = child(element, "delay") {
+            let wrong = || {
+                self.locate(
+                    Error::input("expected a MathML `<interval>` that is not empty")
+                        .help("as in <interval closure=\"closed\"><cn>1</cn><cn>2</cn></interval>"),
+                    delay,
+                )
+            };
+            self.tokens.net.transitions[id].delay =
+                Some(child(delay, "interval").and_then(interval).ok_or_else(wrong)?);
+        }
+        self.tokens.transition_labels.extend(annotation(element, "label").map(|label| (id, label.into())));
+        self.declare(element, Object::Transition(id))
+    }
+
+    fn end(&self, arc: Node<'a, 'a>, attribute: &str) -> Result<Object<'a>> {
+        let mut id = self.required(arc, attribute)?;
+        for _ in 0..=self.objects.len() {
+            match self.objects.get(id) {
+                Some(&(Object::Reference(further), _)) => id = further,
+                Some(&(object, _)) => return Ok(object),
+                None => {
+                    return Err(self.locate(Error::input(format!("this arc's {attribute} `{id}` does not exist")), arc));
+                }
+            }
+        }
+        Err(self.locate(Error::input(format!("the references through `{id}` form a cycle")), arc))
+    }
+
+    fn arc(&mut self, arc: Node<'a, 'a>) -> Result<()> {
+        let weight =
+            self.count(arc, annotation(arc, "inscription").or_else(|| annotation(arc, "weight")).unwrap_or("1"))?;
+        let kind = annotation(arc, "type").or_else(|| annotation(arc, "arctype")).unwrap_or("normal");
+        let input = match kind.to_lowercase().as_str() {
+            "normal" => ArcKind::Take,
+            "test" | "read" => ArcKind::Read,
+            "inhibitor" | "inhibitory" => ArcKind::Unless,
+            "reset" => ArcKind::Reset,
+            other if other.contains("stopwatch") => return Err(self.locate(unsupported("stopwatches"), arc)),
+            _ => return Err(self.locate(unsupported(&format!("arcs of the type `{kind}`")), arc)),
+        };
+        match (self.end(arc, "source")?, self.end(arc, "target")?) {
+            (Object::Place(place), Object::Transition(transition)) => {
+                self.tokens.add_arc(transition, input, (place, weight))
+            }
+            (Object::Transition(transition), Object::Place(place)) if input == ArcKind::Take => {
+                self.tokens.add_arc(transition, ArcKind::Put, (place, weight))
+            }
+            (Object::Transition(_), Object::Place(_)) => {
+                return Err(
+                    self.locate(Error::input(format!("an arc of the type `{kind}` has to start at its place")), arc)
+                );
+            }
+            _ => return Err(self.locate(Error::input("an arc has to join a place and a transition"), arc)),
+        }
+        Ok(())
+    }
+
+    /// Objects go by their names, unless those would be mixed up. Then the name is kept as a label.
+    fn use_names(&mut self) {
+        let named = || {
+            self.objects
+                .iter()
+                .map(|(id, (object, element))| (*id, *object, annotation(*element, "name").unwrap_or(id)))
+        };
+        let kind = |object: Object| [matches!(object, Object::Place(_)), matches!(object, Object::Transition(_))];
+        let uses: Map<_, usize> = named().map(|(_, object, name)| (kind(object), name)).counts().into_iter().collect();
+        let ambiguous = named()
+            .filter(|&(_, object, name)| uses[&(kind(object), name)] > 1)
+            .map(|(id, ..)| id)
+            .collect::<crate::base::Set<_>>();
+        let TokenNet { net, place_labels, transition_labels, .. } = &mut self.tokens;
+        for (id, object, name) in named() {
+            let (own, labels, at) = match object {
+                Object::Place(at) => (&mut net.places[at].name, &mut *place_labels, at),
+                Object::Transition(at) => (&mut net.transitions[at].name, &mut *transition_labels, at),
+                _ => continue,
+            };
+            if ambiguous.contains(id) || ambiguous.contains(name) {
+                labels.entry(at).or_insert_with(|| name.into());
+            } else {
+                *own = name.into();
+            }
+        }
+    }
+}
+
+fn interval(element: Node) -> Option<Interval> {
+    let (low, high) = element.children().filter(Node::is_element).collect_tuple()?;
+    let bound = |node: Node| number::parse(node.text()?).filter(|bound| *bound >= Number::ZERO);
+    let high =
+        if tag(&high) == "infinity" || high.text().map(str::trim) == Some("infty") { None } else { Some(bound(high)?) };
+    let closure = ["closed", "open-closed", "closed-open", "open"]
+        .iter()
+        .position(|known| *known == element.attribute("closure").unwrap_or("closed"))?;
+    let interval = Interval {
+        low: bound(low)?,
+        low_open: closure % 2 == 1,
+        high_open: closure >= 2 || high.is_none(),
+        high,
+        eventually: false,
+    };
+    (!interval.is_empty()).then_some(interval)
+}

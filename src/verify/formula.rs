@@ -1,0 +1,101 @@
+//! The verdict on a one-shot net from the solver alone.
+
+use itertools::Itertools;
+
+use super::reach::{Plan, Reached};
+use crate::base::{Error, Limits, Result, Run, Stop};
+use crate::explore::{OneShot, Question};
+use crate::net::Net;
+use crate::simulate::{self, Action, Script};
+
+struct Prover<'a> {
+    net: &'a Net,
+    formula: OneShot<'a>,
+    effort: u32,
+    limits: &'a Limits,
+}
+
+/// `None` if the net is not one-shot after all, or the solver does not settle it with this effort.
+pub fn reach(net: &Net, plan: &Plan, effort: u32, limits: &Limits) -> Result<Option<Reached>> {
+    let Some(formula) = OneShot::new(net) else { return Ok(None) };
+    match (Prover { net, formula, effort, limits }).reach(plan) {
+        Err(Error::Stopped(_)) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+impl Prover<'_> {
+    fn reach(&mut self, plan: &Plan) -> Result<Reached> {
+        let mut reached = Reached { runs: vec![None; self.net.dangers.len()], ..Reached::default() };
+        for danger in 0..self.net.dangers.len() {
+            let run = self.run(Question::Danger(danger), None, true)?;
+            reached.runs[danger] =
+                run.map(|run| if plan.is_thorough { self.fewest_injected(danger, run) } else { run });
+            if plan.until.is_reached(&reached.runs) {
+                return Ok(reached);
+            }
+        }
+        if self.run(Question::Breach, None, true)?.is_some() {
+            return Err(Stop::Solver("a net in which something happens twice".into()).into());
+        }
+        Ok(Reached { is_complete: true, fires: plan.is_thorough.then(|| self.fires()), ..reached })
+    }
+
+    /// A confirmed run for the question, or `None` if there is none.
+    ///
+    /// Cause and effect alone settle most questions, and far faster than with the rules of time. A story that they
+    /// allow can often be steered into a run. Only if that fails, and the caller `insists`, is the whole formula solved.
+    fn run(&mut self, question: Question, most_injected: Option<usize>, insists: bool) -> Result<Option<Run>> {
+        const MOST_STORIES: usize = 8;
+        let danger = if let Question::Danger(danger) = question { Some(danger) } else { None };
+        let mut stories: Vec<Script> = Vec::new();
+        while stories.len() < if danger.is_some() { MOST_STORIES } else { 1 } {
+            self.limits.check()?;
+            let story = match self.formula.story(question, most_injected, &stories) {
+                Ok(Some(story)) => story,
+                Ok(None) if stories.is_empty() => return Ok(None),
+                _ => break,
+            };
+            match simulate::confirm(self.net, &simulate::steer(self.net, &story), danger) {
+                Ok(run) if danger.is_some() => return Ok(Some(run)),
+                Err(error @ Error::Net(_)) => return Err(error),
+                _ => stories.push(story),
+            }
+        }
+        self.limits.check()?;
+        let script = if insists { self.formula.run(question, self.effort)? } else { None };
+        script.map(|script| simulate::confirm(self.net, &script, danger)).transpose()
+    }
+
+    fn fewest_injected(&mut self, danger: usize, mut run: Run) -> Run {
+        while let Some(Ok(Some(shorter))) =
+            run.injected().checked_sub(1).map(|fewer| self.run(Question::Danger(danger), Some(fewer), false))
+        {
+            run = shorter;
+        }
+        run
+    }
+
+    /// For each transition, whether it may fire as far as cause and effect go.
+    fn fires(&mut self) -> Vec<bool> {
+        const MOST_STORIES: usize = 24;
+        let mut fires = vec![false; self.net.transitions.len()];
+        for _ in (0..MOST_STORIES).take_while(|_| self.limits.check().is_ok()) {
+            let story = match self.formula.story(
+                Question::Fires(&fires.iter().positions(|fires| !fires).collect_vec()),
+                None,
+                &[],
+            ) {
+                Ok(Some(story)) => story,
+                Ok(None) => return fires,
+                Err(_) => break,
+            };
+            for (_, action) in simulate::steer(self.net, &story).steps.iter().chain(&story.steps) {
+                if let Action::Fire { transition, .. } = action {
+                    fires[*transition] = true;
+                }
+            }
+        }
+        vec![true; fires.len()]
+    }
+}
