@@ -10,6 +10,8 @@ pub use limits::{Limits, Stop};
 pub use number::Number;
 pub use run::{Happening, Run, RunEvent};
 
+/// A short list. Unlike an empty `Vec` an empty one has a real address, without which comparing it is very slow.
+pub(crate) type Few<T> = smallvec::SmallVec<[T; 2]>;
 pub(crate) type Map<K, V> = hashbrown::HashMap<K, V, foldhash::fast::FixedState>;
 pub(crate) type Set<K> = hashbrown::HashSet<K, foldhash::fast::FixedState>;
 pub(crate) type IndexMap<K, V> = indexmap::IndexMap<K, V, foldhash::fast::FixedState>;

@@ -34,8 +34,7 @@ pub struct TracedStep {
 
 impl Trace {
     pub fn new(machine: &mut Machine, (root, grid): (SituationId, &Grid), path: &[Label]) -> Self {
-        let (inputs, pinned) = machine.pinned(root);
-        let (inputs, mut pinned) = (inputs.to_vec(), pinned.to_vec());
+        let (inputs, mut pinned) = (machine.pins(root).inputs.clone(), machine.pins(root).arrivals.clone());
         let (mut timeline, mut conditions, mut steps) = (Timeline::new(), vec![machine.condition(root)], Vec::new());
         let (mut names, mut serials, mut tested) = (Map::<Term, Term>::default(), Map::default(), Vec::new());
         for &label in path {

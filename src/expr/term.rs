@@ -30,6 +30,18 @@ pub struct Symbol {
     pub role: Role,
 }
 
+impl Symbol {
+    /// The first value of a field, a choice or, with no owner, an input.
+    pub fn of(owner: &str, name: &str, ty: &Type, role: Role) -> Self {
+        Self {
+            name: if owner.is_empty() { name.into() } else { format!("{owner}.{name}").into() },
+            serial: 0,
+            ty: ty.clone(),
+            role,
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Role {
     Input,

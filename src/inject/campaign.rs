@@ -4,7 +4,8 @@ use dashu_int::UBig;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::{Amount, Estimate, Generator, Placement, Score, Scorer, Selection, Strategy};
+use super::score::score_admitted;
+use super::{Amount, Estimate, Generator, Placement, Score, Selection, Strategy};
 use crate::base::{Error, IndexSet, Limits, Map, Number, Result, Stop};
 use crate::lang::{Model, Setup};
 use crate::net::{Fault, Net};
@@ -198,6 +199,7 @@ impl Campaign {
                 picks.push(picked);
             }
         }
+        let distinct = distinct.into_iter().collect_vec();
         let judge = |(net, name): (&Net, &String)| {
             judge(net, &distinct, &picks, limits).map_err(|error| error.within(format!("variant {name}")))
         };
@@ -220,14 +222,13 @@ fn settle(net: &Net, limits: &Limits) -> Result<Checked> {
     checked.stopped.clone().map_or(Ok(checked), |stop| Err(stop.into()))
 }
 
-fn judge(variant: &Net, faults: &IndexSet<Fault>, picks: &[Vec<Vec<usize>>], limits: &Limits) -> Result<VariantResult> {
+fn judge(variant: &Net, faults: &[Fault], picks: &[Vec<Vec<usize>>], limits: &Limits) -> Result<VariantResult> {
     let checked = settle(variant, limits)?;
     let dangers = checked.reached().map(|(name, _)| name.to_owned()).collect();
     if checked.verdict() == Verdict::Safe {
         return Ok(VariantResult { dangers, scores: Vec::new() });
     }
-    let mut scorer = Scorer::new(variant, limits)?;
-    let scores: Vec<Score> = faults.iter().map(|fault| scorer.score(fault)).try_collect()?;
+    let scores = score_admitted(variant, faults, limits)?;
     let of_seed = |picked: &Vec<usize>| picked.iter().map(|&id| scores[id]).collect();
     Ok(VariantResult { dangers, scores: picks.iter().map(|seeds| seeds.iter().map(of_seed).collect()).collect() })
 }

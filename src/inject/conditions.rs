@@ -2,11 +2,12 @@
 
 use itertools::Itertools;
 
+use super::endings::{Column, Ending, endings};
 use super::merge::{self, Presence, Region};
 use crate::base::{IndexMap, Limits, Number, Result, number};
 use crate::explore::time::{Grid, UNBOUNDED, ZERO, Zone};
-use crate::explore::{Engine, Event, Follow, Label, Memory, PathGraph, Rules, Sweep};
-use crate::expr::{Node, PlaceId, Role, Sort, Term, Terms, quoted};
+use crate::explore::{Engine, PathGraph, Rules};
+use crate::expr::{Node, Role, Sort, Term, Terms, quoted};
 use crate::net::Net;
 use crate::solver::Solver;
 
@@ -52,35 +53,20 @@ pub fn conditions(net: &Net, limits: &Limits) -> Result<Conditions> {
     } else {
         PathGraph::require(net, limits)?.engine.machine.rules().clone()
     };
-    let mut engine = Engine::new(net, Rules { follow: Follow::Unsettled, stamps: true, ..rules })?;
-    let (mut found, mut search) = (Vec::new(), engine.search(true, Sweep::Broad, Memory::Paths, limits));
-    while search.advance()? {
-        for edge in search.edges() {
-            if search.space.machine.is_error(edge.label) {
-                let path = search.path(edge);
-                return Err(engine.error(&path, None));
-            }
-            found.extend(search.space.machine.meets(edge.label).map(|danger| (danger, search.path(edge))));
-        }
-    }
-    let found: Vec<(usize, Found)> = found
-        .iter()
-        .map(|(danger, path)| limits.check().map(|()| (*danger, Found::along(&mut engine, path))))
-        .try_collect()?;
+    let (engine, found) = endings(net, rules, usize::MAX, limits)?;
     let columns =
-        found.iter().flat_map(|(_, found)| found.arrivals.clone()).chain(net.injected().map(|(place, _)| (place, 0)));
+        found.iter().flat_map(|found| found.arrivals.clone()).chain(net.injected().map(|(place, _)| (place, 0)));
     // One more column for a place that can be filled again, so that a case can say that there is no further arrival.
-    let may_follow = |&(place, nth): &(PlaceId, usize)| {
-        net.places[place].injection().and_then(|i| i.times).is_none_or(|times| nth < times)
-    };
+    let may_follow =
+        |&(place, nth): &Column| net.places[place].injection().and_then(|i| i.times).is_none_or(|times| nth < times);
     let followers =
-        found.iter().flat_map(|(_, found)| &found.arrivals).map(|&(place, nth)| (place, nth + 1)).filter(may_follow);
+        found.iter().flat_map(|found| &found.arrivals).map(|&(place, nth)| (place, nth + 1)).filter(may_follow);
     let columns = columns.chain(followers).sorted().dedup().collect_vec();
     let Engine { machine, grid, .. } = engine;
     let (mut solver, mut dangers) = (machine.solver, Vec::new());
     let mut eliminated = IndexMap::default();
     for (id, danger) in net.dangers.iter().enumerate() {
-        let regions = found.iter().filter(|(met, _)| *met == id).map(|(_, found)| {
+        let regions = found.iter().filter(|found| found.danger == Some(id)).map(|found| {
             let data = *eliminated.entry(found.data).or_insert_with(|| {
                 let chosen = choices(&solver.terms, found.data);
                 solver.exists(&chosen, found.data)
@@ -92,7 +78,7 @@ pub fn conditions(net: &Net, limits: &Limits) -> Result<Conditions> {
             merged.into_iter().map(|region| solver.cases(region.data, Term::TRUE).map(|cases| (region, cases)));
         dangers.push((danger.name.clone(), simplified.try_collect()?));
     }
-    let name = |&(place, nth): &(PlaceId, usize)| {
+    let name = |&(place, nth): &Column| {
         format!("{}{}", net.places[place].name, if nth == 0 { String::new() } else { format!("#{}", nth + 1) })
     };
     Ok(Conditions { arrivals: columns.iter().map(name).collect(), dangers, solver, grid, net: net.clone() })
@@ -103,27 +89,8 @@ fn choices(terms: &Terms, formula: Term) -> Vec<Term> {
     terms.unknowns(formula).iter().copied().filter(is_choice).sorted_by_key(|symbol| terms.rank(*symbol)).collect()
 }
 
-/// The condition of one dangerous path.
-struct Found {
-    /// Each by its place and its number there.
-    arrivals: Vec<(PlaceId, usize)>,
-    times: Zone,
-    data: Term,
-}
-
-impl Found {
-    fn along(engine: &mut Engine, path: &[Label]) -> Self {
-        let (trace, mut arrivals, mut points) = (engine.trace(path), Vec::<(PlaceId, usize)>::new(), vec![0]);
-        for step in &trace.steps {
-            if let Event::Arrive(place) = step.event {
-                arrivals.push((place, arrivals.iter().filter(|(other, _)| *other == place).count()));
-                points.push(step.point);
-            }
-        }
-        Self { arrivals, times: trace.timeline.project(&points), data: trace.condition }
-    }
-
-    fn region(&self, columns: &[(PlaceId, usize)], data: Term) -> Region {
+impl Ending {
+    fn region(&self, columns: &[Column], data: Term) -> Region {
         let own =
             columns.iter().map(|column| self.arrivals.iter().position(|arrival| arrival == column).map(|at| at + 1));
         let own = std::iter::once(Some(0)).chain(own).collect_vec();

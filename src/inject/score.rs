@@ -3,7 +3,8 @@
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::base::{Error, Limits, Result, Run};
+use super::table::Table;
+use crate::base::{Error, Limits, Result, Run, Set};
 use crate::explore::{Engine, Event, Finding, Follow, Label, Lasso, Memory, Rules, Sweep};
 use crate::net::{Fault, Form, Interval, Net, PlaceKind};
 
@@ -25,6 +26,9 @@ pub struct Scorer {
     /// For the endless runs of a net that may have some.
     ticking: Option<Engine>,
     limits: Limits,
+    /// The states that its searches have visited.
+    states: usize,
+    admitted: Set<usize>,
 }
 
 /// A run under a fault, as a path of one of the two engines.
@@ -49,10 +53,16 @@ impl Scorer {
                 (injection.times, place.delay) = (Some(u32::MAX as usize), Some(Interval::ANY));
             }
         }
-        let rules = Rules { follow: Follow::Promptly, pinned: true, ..Rules::safe_for(&net) };
+        let rules = Rules { follow: Follow::Promptly, pinned: true, judges_safety: true, ..Rules::safe_for(&net) };
         let ticking = (!net.surely_ends() && net.horizon.is_none())
             .then(|| Engine::new(&net, Rules { ticks: true, ..rules.clone() }));
-        Ok(Self { ticking: ticking.transpose()?, engine: Engine::new(&net, rules)?, limits: limits.clone() })
+        Ok(Self {
+            ticking: ticking.transpose()?,
+            engine: Engine::new(&net, rules)?,
+            limits: limits.clone(),
+            states: 0,
+            admitted: Set::default(),
+        })
     }
 
     pub fn score(&mut self, fault: &Fault) -> Result<Score> {
@@ -83,6 +93,7 @@ impl Scorer {
                 }
             }
         }
+        self.states += search.states();
         let has_finally = self.engine.machine.net().dangers.iter().any(|danger| danger.form == Form::Finally);
         let needs_safe = outcome.safe.is_none() && (outcome.dangerous.is_some() || sweep == Sweep::Broad);
         if let Some(ticking) =
@@ -102,6 +113,11 @@ impl Scorer {
 
     /// Refuses a fault that this net, the correct one, does not allow.
     pub fn admit(&mut self, fault: &Fault) -> Result<()> {
+        // Where nothing ties the data to the run, faults that differ only in time need one look.
+        let (number, _) = self.engine.machine.pin(Some(fault));
+        if self.admitted.contains(&number) {
+            return Ok(());
+        }
         self.engine.pin(fault)?;
         if !self.engine.can_start()? {
             return Err(Error::input("its values break an `assume`, an `injected when` or a type of the net"));
@@ -111,6 +127,7 @@ impl Scorer {
             || (!fault.functions.is_empty()
                 && net.functions.iter().any(|function| function.ensures != crate::expr::Expr::TRUE));
         if !depends_on_the_run {
+            self.admitted.insert(number);
             return Ok(());
         }
         let is_cyclic = self.ticking.is_some();
@@ -156,7 +173,29 @@ fn for_each_fault<T: Send>(
 /// Scores the faults against `variant`, after checking that the correct net allows each.
 pub fn score(correct: &Net, variant: &Net, faults: &[Fault], limits: &Limits) -> Result<Vec<Score>> {
     for_each_fault(correct, faults, limits, Scorer::admit)?;
-    for_each_fault(variant, faults, limits, Scorer::score)
+    score_admitted(variant, faults, limits)
+}
+
+/// As `score`, for faults that the correct net is known to allow, such as those generated from it.
+///
+/// Explores the first faults one by one. If the rest would cost more than working out all the net's endings, they
+/// are looked up among those instead.
+pub fn score_admitted(net: &Net, faults: &[Fault], limits: &Limits) -> Result<Vec<Score>> {
+    const TRIED: usize = 2;
+    let mut scorer = Scorer::new(net, limits)?;
+    faults.iter().take(TRIED).for_each(|fault| _ = scorer.score(fault));
+    let Some(mut table) =
+        (faults.len() > TRIED).then(|| Table::new(net, scorer.states * faults.len() / TRIED / 2, limits)).flatten()
+    else {
+        return for_each_fault(net, faults, limits, Scorer::score);
+    };
+    let look_up = |fault| {
+        limits
+            .count_fault()
+            .map_err(Error::from)
+            .and_then(|()| table.score(fault)?.map_or_else(|| scorer.score(fault), Ok))
+    };
+    faults.iter().map(look_up).collect()
 }
 
 /// A run under the fault: a shortest dangerous one if there is any. `None` if the net does not allow the fault.

@@ -1,7 +1,9 @@
 //! One test program, so that the library is linked once.
 
 mod cli;
+mod corpus;
 mod examples;
+mod formats;
 mod language;
 mod method;
 mod random_nets;

@@ -4,47 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use faultnet::expr::Value;
 use faultnet::formats::FaultFile;
-use faultnet::inject::{self, Amount, Generator, Placement, Score, Strategy};
+use faultnet::inject::{self, Amount, Generator, Placement, Score, Scorer, Strategy};
 use faultnet::{Fault, Limits, Net, Number, Setup, number};
 use itertools::Itertools;
 
-use crate::support::{build, faults, library};
-
-fn numeral(value: &Value, is_real: bool) -> String {
-    match value {
-        Value::Bool(truth) => truth.to_string(),
-        Value::Number(n) if *n < Number::ZERO => format!("(- {})", numeral(&Value::Number(-n), is_real)),
-        Value::Number(n) if is_real => format!("(/ {}.0 {}.0)", n.numerator(), n.denominator()),
-        Value::Number(n) => n.to_string(),
-    }
-}
-
-/// What a fault fixes, as assertions over the names of `conditions --smtlib`.
-fn assertions(net: &Net, fault: &Fault) -> String {
-    let mut facts =
-        fault.inputs.iter().map(|(name, value)| format!("(= |value:{name}| {})", numeral(value, false))).collect_vec();
-    for name in net.injected().map(|(place, _)| &net.places[place].name) {
-        let Some([arrival]) = fault.messages.get(name).map(Vec::as_slice) else {
-            facts.push(format!("(not |comes:{name}|)"));
-            continue;
-        };
-        facts.push(format!("|comes:{name}| (= |at:{name}| {})", numeral(&Value::Number(arrival.at.clone()), true)));
-        facts.extend(
-            arrival.data.iter().map(|(field, value)| format!("(= |value:{name}.{field}| {})", numeral(value, false))),
-        );
-    }
-    for point in &fault.functions {
-        let arguments = point.arguments.iter().map(|argument| numeral(argument, false)).join(" ");
-        facts.push(format!("(= (|fn:{}| {arguments}) {})", point.function, numeral(&point.value, false)));
-    }
-    format!("(assert (and true {}))", facts.join(" "))
-}
+use crate::support::{assertions, build, faults, library};
 
 /// Scores by the paper's route, solving the extracted conditions, and compares with scoring by exploration.
 pub fn assert_conditions_agree(correct: &Net, variant: &Net, faults: &[Fault]) {
     let script = inject::conditions(variant, &Limits::default()).unwrap().smtlib().replace("(check-sat)", "");
-    for (fault, score) in faults.iter().zip(inject::score(correct, variant, faults, &Limits::default()).unwrap()) {
-        let (solver, script) = (z3::Solver::new(), script.clone() + &assertions(variant, fault));
+    let mut scorer = Scorer::new(variant, &Limits::default()).unwrap();
+    // So many faults at once are looked up in a table, and not explored one by one.
+    let many = faults.iter().cycle().take(40 * faults.len()).cloned().collect_vec();
+    for (fault, looked_up) in faults.iter().zip(inject::score(correct, variant, &many, &Limits::default()).unwrap()) {
+        let score = scorer.score(fault).unwrap();
+        assert_eq!(score, looked_up, "{fault:?}");
+        let (solver, script) = (z3::Solver::new(), script.clone() + &assertions::of_fault(variant, fault));
         solver.from_string(script.clone());
         assert_eq!(solver.get_assertions().len(), script.matches("(assert ").count(), "Z3 refused\n{script}");
         assert_eq!(solver.check(), if score.success { z3::SatResult::Sat } else { z3::SatResult::Unsat }, "{script}");

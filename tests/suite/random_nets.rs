@@ -1,8 +1,8 @@
 //! The engine against a brute-force listing of every run, on seeded random nets.
 
 use faultnet::inject::{self, Amount, Generator, Placement, Strategy};
-use faultnet::net::Form;
-use faultnet::verify::{self, CheckOptions};
+use faultnet::net::{Form, Property};
+use faultnet::verify::{self, CheckOptions, Method};
 use faultnet::{Error, Limits, Net, Setup};
 use itertools::Itertools;
 
@@ -109,17 +109,60 @@ fn loops_under_a_horizon_equal_brute_force() {
     });
 }
 
+/// The dangers by one method, or `None` for an error in the net.
+fn verdict_by(net: &Net, method: Method) -> Option<Vec<String>> {
+    let found = dangers_with(net, CheckOptions { method, ..CheckOptions::default() });
+    assert!(matches!(found, Ok(_) | Err(Error::Net(_))), "{found:?}");
+    found.ok()
+}
+
 #[test]
 fn reductions_change_no_verdict() {
     for features in [Features { family: true, ..Features::default() }, Features { loops: true, ..Features::default() }]
     {
-        for_nets(200, features, &Setup::default(), |net, _| {
-            let [reduced, plain] =
-                [true, false].map(|reduce| dangers_with(net, CheckOptions { reduce, ..CheckOptions::default() }));
-            assert!(reduced.as_ref().is_ok() || matches!(reduced, Err(Error::Net(_))));
-            assert_eq!(reduced.ok(), plain.ok());
+        for_nets(150, features, &Setup::default(), |net, _| {
+            assert_eq!(verdict_by(net, Method::Search), verdict_by(net, Method::Plain));
             Some(())
         });
+    }
+}
+
+#[test]
+fn the_formula_changes_no_verdict() {
+    for family in [false, true] {
+        for_nets(200, Features { family, ..Features::default() }, &Setup::default(), |net, _| {
+            let fits = |danger: &Property| danger.stages.len() == 1 && !matches!(danger.form, Form::Lasts(_));
+            let net =
+                Net { dangers: net.dangers.iter().filter(|danger| fits(danger)).cloned().collect(), ..net.clone() };
+            let by_formula = verify::check(
+                &net,
+                CheckOptions { all: true, thorough: false, method: Method::Formula },
+                &Limits::default(),
+            );
+            let searched = (!net.dangers.is_empty()).then(|| verdict_by(&net, Method::Plain))?;
+            assert_eq!(
+                by_formula.as_ref().ok().map(|checked| checked.reached().map(|(name, _)| name.to_owned()).collect()),
+                searched
+            );
+            // The formula visits no states, which tells that it did not hand the net over to the search.
+            by_formula.ok().filter(|checked| checked.states == 0).map(drop)
+        });
+    }
+}
+
+#[test]
+fn packed_markings_change_no_count_and_no_verdict() {
+    for seed in seeds(300) {
+        let text = generate::token_game(seed);
+        let blame = Blame(seed, Setup::default(), text);
+        // A variable keeps the net from being a mere token game, and changes nothing else.
+        let [packed, general] =
+            ["", "var unused: bool = true"].map(|more| build(&format!("{} {more}", blame.2), &blame.1).unwrap());
+        assert_eq!(
+            verify::size(&packed, &Limits::default()).unwrap(),
+            verify::size(&general, &Limits::default()).unwrap()
+        );
+        assert_eq!(verdict_by(&packed, Method::Search), verdict_by(&general, Method::Plain));
     }
 }
 

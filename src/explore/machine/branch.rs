@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::layout::{CONDITION, ERROR, Layout, Variable, region, timer};
 use super::{DataStep, Event, Finding, Machine, Move, Step};
-use crate::base::Stop;
+use crate::base::{Few, Stop};
 use crate::explore::evaluate::Check;
 use crate::explore::time::{Column, Order, Passage};
 use crate::expr::{Op, PlaceId, Term};
@@ -227,7 +227,7 @@ impl Machine {
         };
         let step = Step {
             event,
-            tokens: if tokens.iter().all(|&slot| slot == 0) { Box::default() } else { tokens.into() },
+            tokens: if tokens.iter().all(|&slot| slot == 0) { Few::new() } else { tokens.into() },
             passage: passage(occasion, &branch, &after),
             changed: (0..layout.places.len()).filter(|_| event != Event::Start).filter(is_changed).collect(),
             is_instant: occasion.region.is_some() && timer.is_none_or(|timer| layout.delays[timer].is_instant()),
@@ -235,7 +235,7 @@ impl Machine {
             overdue: if layout.rules.ticks {
                 (0..layout.timers.len()).filter(is_overdue).collect()
             } else {
-                Box::default()
+                Few::new()
             },
             findings: branch.findings.into(),
         };

@@ -124,8 +124,7 @@ impl Machine {
         first_serial: u32,
     ) -> Term {
         let terms = &mut self.solver.terms;
-        let mut symbol =
-            Symbol { name: format!("{owner}.{}", field.name).into(), serial: first_serial, ty: field.ty.clone(), role };
+        let mut symbol = Symbol { serial: first_serial, ..Symbol::of(owner, &field.name, &field.ty, role) };
         loop {
             let term = terms.symbol(symbol.clone());
             let mut held = layout.data_cells().map(|cell| Term(branch.cells[cell])).chain([branch.condition()]);

@@ -21,7 +21,7 @@ use self::pins::Pins;
 use super::interner::Interner;
 use super::search::Label;
 use super::time::Passage;
-use crate::base::{IndexMap, IndexSet, Limits, Map, Result, Stop};
+use crate::base::{Few, IndexMap, IndexSet, Limits, Map, Result, Stop};
 use crate::expr::{Expr, PlaceId, Term};
 use crate::net::{Net, TransitionId};
 use crate::solver::Solver;
@@ -38,6 +38,8 @@ pub struct Rules {
     pub enumerates: bool,
     /// Injected messages come as a fault says.
     pub pinned: bool,
+    /// Also tells whether an ended run can have met no danger.
+    pub judges_safety: bool,
     /// Zones keep the start and each injected message's arrival time, and conditions keep its fields.
     pub stamps: bool,
     /// Marks the moves by which time passes for good, and follows `finally` conditions, to judge endless runs.
@@ -80,7 +82,7 @@ pub enum Finding {
     Error(Arc<str>),
     /// The run has ended. Each ended class has exactly one such move.
     Ended,
-    /// The run has ended and met no danger. Only with pinned messages.
+    /// The run has ended and met no danger. Only with `Rules::judges_safety`.
     Safe,
 }
 
@@ -89,26 +91,26 @@ pub enum Finding {
 pub struct Step {
     pub event: Event,
     /// For a firing, the position of the token on each place that it takes or reads; empty if all are the first.
-    pub tokens: Box<[usize]>,
+    pub tokens: Few<usize>,
     pub passage: Passage,
     pub findings: Box<[Finding]>,
     /// The places whose number of tokens changes.
-    pub changed: Box<[PlaceId]>,
+    pub changed: Few<PlaceId>,
     /// The event can take no time at all.
     pub is_instant: bool,
     pub ticks: bool,
     /// The `eventually` delays that run on through the event.
-    pub overdue: Box<[usize]>,
+    pub overdue: Few<usize>,
 }
 
 /// What a move does to the data.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct DataStep {
     /// New symbols, for a message's fields or a firing's choices.
-    pub drawn: Box<[Term]>,
+    pub drawn: Few<Term>,
     pub assumed: Term,
     /// The guards that were looked at. Even one whose outcome was known shows a boundary that the net cares about.
-    pub tested: Box<[Term]>,
+    pub tested: Few<Term>,
     /// Old and new names, applied last.
     pub renamed: Box<[(Term, Term)]>,
 }

@@ -107,8 +107,8 @@ impl Machine {
         self.pass(occasion, branch, checks)?.map_or(Ok([None, None]), |branch| self.split(branch, holds))
     }
 
-    /// Adds the moves that end the run: one for the end itself, one for each danger that it can meet, and with pinned
-    /// messages one for meeting none.
+    /// Adds the moves that end the run: one for the end itself, one for each danger that it can meet, and if asked
+    /// one for meeting none.
     pub(super) fn judge(&mut self, occasion: &Occasion, ended: Branch) -> Result<(), Stop> {
         let layout = occasion.layout;
         let finish = |this: &mut Self, branch, finding| {
@@ -118,7 +118,7 @@ impl Machine {
             finish(self, ended, Finding::Error(self.errors[error as usize].clone()));
             return Ok(());
         }
-        let mut safe = layout.rules.pinned.then(|| ended.clone());
+        let mut safe = layout.rules.judges_safety.then(|| ended.clone());
         for danger in 0..layout.dangers.len() {
             let [met, unmet] = self.verdict(occasion, ended.clone(), danger)?;
             met.into_iter().for_each(|met| finish(self, met, Finding::Met(danger)));

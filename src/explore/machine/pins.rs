@@ -1,26 +1,87 @@
 //! The data that a fault fixes. Its times go into the grid, so faults that differ only in time share their situations.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 
 use super::layout::{CONDITION, PINS};
 use super::{Machine, SituationId};
 use crate::base::{Map, Number, Result};
 use crate::explore::time::Grid;
-use crate::expr::{Op, PlaceId, Role, Symbol, Term, Type, Value};
-use crate::net::{Arrival, Fault, Interval};
+use crate::expr::{Op, PlaceId, Role, Symbol, Term, Terms, Value};
+use crate::net::{Arrival, Fault, Field, Interval, Net};
 
-/// The inputs, the points, and each arrival's place and fields.
+/// The inputs, the condition, and each arrival's place and fields.
 pub type Key = (Vec<Term>, Term, Vec<(PlaceId, Vec<Term>)>);
 
 pub struct Pins {
     /// Constants, or symbols for what is free.
     pub inputs: Vec<Term>,
     pub points: Map<Term, Term>,
+    /// That the functions have those points. False if some value has the wrong type.
+    pub condition: Term,
     /// In order of place, then of time.
     pub arrivals: Vec<(PlaceId, Vec<Term>)>,
 }
 
+/// Each arrival that the net has a place for, in order of place and time, with its number on the place.
+fn arrivals<'a>(net: &'a Net, fault: Option<&'a Fault>) -> impl Iterator<Item = (PlaceId, usize, &'a [Arrival])> {
+    let listed = net.injected().filter_map(move |(id, _)| Some((id, fault?.messages.get(&net.places[id].name)?)));
+    listed.flat_map(|(id, listed)| (0..listed.len()).map(move |nth| (id, nth, &listed[..])))
+}
+
 impl Pins {
+    /// What the net lacks is left out.
+    fn new(net: &Net, fault: Option<&Fault>, terms: &mut Terms) -> Self {
+        let mut fits = true;
+        let mut term = |value: Option<&Value>, owner: &str, field: &Field, serial: usize| match value {
+            Some(value) => {
+                fits &= field.ty.holds(value);
+                terms.constant(value.clone())
+            }
+            None => {
+                terms.symbol(Symbol { serial: serial as u32, ..Symbol::of(owner, &field.name, &field.ty, Role::Input) })
+            }
+        };
+        let inputs = net
+            .inputs
+            .iter()
+            .map(|input| term(fault.and_then(|fault| fault.inputs.get(&input.name)), "", input, 0))
+            .collect();
+        let arrivals = arrivals(net, fault).map(|(id, nth, listed)| {
+            let place = &net.places[id];
+            (
+                id,
+                place
+                    .fields
+                    .iter()
+                    .map(|field| term(listed[nth].data.get(&field.name), &place.name, field, nth))
+                    .collect(),
+            )
+        });
+        let (arrivals, mut points, mut equations) = (arrivals.collect(), Map::default(), Vec::new());
+        for point in fault.iter().flat_map(|fault| &fault.functions) {
+            let Some(signature) = net
+                .functions
+                .iter()
+                .map(|function| &function.signature)
+                .find(|signature| signature.name == point.function)
+            else {
+                continue;
+            };
+            let is_typed = signature.parameters.len() == point.arguments.len()
+                && signature.parameters.iter().zip(&point.arguments).all(|(ty, a)| ty.holds(a));
+            fits &= signature.result.holds(&point.value);
+            if is_typed && fits {
+                let arguments = point.arguments.iter().map(|argument| terms.constant(argument.clone())).collect_vec();
+                let (application, value) = (terms.apply(signature, &arguments), terms.constant(point.value.clone()));
+                points.insert(application, value);
+                equations.push(terms.binary(Op::Equal, application, value));
+            }
+        }
+        Self { inputs, points, condition: if fits { terms.all(equations) } else { Term::FALSE }, arrivals }
+    }
+
     /// The position of a place's arrival among all, which is also the number of its delay after the net's own.
     pub fn arrival(&self, place: PlaceId, nth: u32) -> Option<usize> {
         let position = self.arrivals.partition_point(|(other, _)| *other < place) + nth as usize;
@@ -29,64 +90,25 @@ impl Pins {
 }
 
 impl Machine {
-    /// The situation before the start of a run under the fault. What the net lacks is left out, and a value of the
-    /// wrong type leaves no run.
-    pub fn root_for(&mut self, fault: Option<&Fault>) -> Result<(SituationId, Grid)> {
-        let (layout, terms) = (self.layout.clone(), &mut self.solver.terms);
-        let (net, mut fits) = (&layout.net, true);
-        let mut term = |value: Option<&Value>, name: &dyn Fn() -> String, serial: u32, ty: &Type| match value {
-            Some(value) => {
-                fits &= ty.holds(value);
-                terms.constant(value.clone())
-            }
-            None => terms.symbol(Symbol { name: name().into(), serial, ty: ty.clone(), role: Role::Input }),
-        };
-        let inputs = net
-            .inputs
-            .iter()
-            .map(|input| term(fault.and_then(|f| f.inputs.get(&input.name)), &|| input.name.clone(), 0, &input.ty));
-        let inputs = inputs.collect_vec();
-        let (mut arrivals, mut gaps) = (Vec::new(), Vec::new());
-        for (id, place) in net.injected().map(|(id, _)| (id, &net.places[id])) {
-            let mut last = &Number::ZERO;
-            for (Arrival { at, data }, nth) in
-                fault.and_then(|fault| fault.messages.get(&place.name)).into_iter().flatten().zip(0..)
-            {
-                let fields = place
-                    .fields
-                    .iter()
-                    .map(|f| term(data.get(&f.name), &|| format!("{}.{}", place.name, f.name), nth, &f.ty));
-                arrivals.push((id, fields.collect_vec()));
-                gaps.push(Interval::exactly(at - std::mem::replace(&mut last, at)));
-            }
-        }
-        let (mut points, mut equations) = (Map::default(), Vec::new());
-        for point in fault.iter().flat_map(|fault| &fault.functions) {
-            let Some(function) = net.functions.iter().find(|function| function.signature.name == point.function) else {
-                continue;
-            };
-            let signature = &function.signature;
-            let typed = signature.parameters.len() == point.arguments.len()
-                && signature.parameters.iter().zip(&point.arguments).all(|(ty, a)| ty.holds(a));
-            fits &= signature.result.holds(&point.value);
-            if typed && fits {
-                let arguments = point.arguments.iter().map(|argument| terms.constant(argument.clone())).collect_vec();
-                let (application, value) = (terms.apply(signature, &arguments), terms.constant(point.value.clone()));
-                points.insert(application, value);
-                equations.push(terms.binary(Op::Equal, application, value));
-            }
-        }
-        let condition = if fits { terms.all(equations) } else { Term::FALSE };
-        let entry = self.pins.entry((inputs.clone(), condition, arrivals.clone()));
-        let mut cells = vec![0; layout.size];
-        (cells[PINS], cells[CONDITION]) = (entry.index() as u32, condition.0);
-        entry.or_insert_with(|| Pins { inputs, points, arrivals }.into());
-        Ok((self.intern(&cells), Grid::new(layout.delays.iter().chain(&gaps))?))
+    /// The fault's data as terms, and a number that faults with the same data share.
+    pub fn pin(&mut self, fault: Option<&Fault>) -> (usize, Arc<Pins>) {
+        let pins = Pins::new(&self.layout.net, fault, &mut self.solver.terms);
+        let entry = self.pins.entry((pins.inputs.clone(), pins.condition, pins.arrivals.clone()));
+        (entry.index(), entry.or_insert_with(|| pins.into()).clone())
     }
 
-    /// The inputs, and the fields of each pinned arrival in order of place and time.
-    pub fn pinned(&self, root: SituationId) -> (&[Term], &[(PlaceId, Vec<Term>)]) {
-        let pins = &self.pins[self.cells(root)[PINS] as usize];
-        (&pins.inputs, &pins.arrivals)
+    /// The situation before the start of a run under the fault, and the grid for its times.
+    pub fn root_for(&mut self, fault: Option<&Fault>) -> Result<(SituationId, Grid)> {
+        let ((number, pins), mut cells) = (self.pin(fault), vec![0; self.layout.size]);
+        (cells[PINS], cells[CONDITION]) = (number as u32, pins.condition.0);
+        let gap = |(_, nth, listed): (_, usize, &[Arrival])| {
+            &listed[nth].at - nth.checked_sub(1).map_or(Number::ZERO, |last| listed[last].at.clone())
+        };
+        let gaps = arrivals(self.net(), fault).map(gap).map(Interval::exactly).collect_vec();
+        Ok((self.intern(&cells), Grid::new(self.layout.delays.iter().chain(&gaps))?))
+    }
+
+    pub fn pins(&self, situation: SituationId) -> &Pins {
+        &self.pins[self.cells(situation)[PINS] as usize]
     }
 }

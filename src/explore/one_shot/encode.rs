@@ -296,7 +296,8 @@ impl<'a> Encoder<'a> {
 
     fn note_writes(&mut self, id: TransitionId) -> Result<(), Stop> {
         let blank = self.blank.clone();
- let moving = blank.variables.iter().flat_map(|&variable| self.solver.terms.unknowns(variable)).copied().collect_vec();
+        let moving =
+            blank.variables.iter().flat_map(|&variable| self.solver.terms.unknowns(variable)).copied().collect_vec();
         for (var, after) in self.outcome(id, &blank)?.assigned.into_iter().sorted() {
             let (ty, terms) = (&self.net.variables[var].ty, &mut self.solver.terms);
             let is_fixed = terms.unknowns(after).iter().all(|unknown| !moving.contains(unknown));

@@ -1,6 +1,7 @@
 //! Difference-bound matrices over points in time.
 
 use super::Delay;
+use crate::base::Few;
 
 /// Twice the number of ticks, plus one unless it is strict, so that the tighter of two bounds is the smaller.
 pub type Bound = i64;
@@ -14,7 +15,8 @@ pub fn bound(ticks: i64, strict: bool) -> Bound {
 }
 
 fn add(a: Bound, b: Bound) -> Bound {
-    if a == UNBOUNDED || b == UNBOUNDED { UNBOUNDED } else { a + b - ((a | b) & 1) }
+    let sum = a + b - ((a | b) & 1);
+    if sum > UNBOUNDED / 2 { UNBOUNDED } else { sum }
 }
 
 /// What one event does to a zone.
@@ -25,7 +27,7 @@ pub struct Passage {
     /// The event happens at `at` or at any later time.
     pub or_later: bool,
     /// The points that the event cannot come after.
-    pub rivals: Box<[u32]>,
+    pub rivals: Few<u32>,
     /// Where each point of the new zone comes from.
     pub columns: Box<[Column]>,
     pub orders: Box<[Order]>,
@@ -62,8 +64,9 @@ pub struct Zone {
 pub struct Scratch {
     /// For each old point `j`, the bound on `now - j`.
     since: Vec<Bound>,
-    /// For each column, the bound on `now - column`.
-    row: Vec<Bound>,
+    /// For each column: the bound on `now - column`, the old point that it keeps, and a floor that hides that point's
+    /// bounds if it keeps none.
+    row: Vec<(Bound, usize, Bound)>,
 }
 
 impl Zone {
@@ -101,23 +104,29 @@ impl Zone {
         }
         row.clear();
         row.extend(passage.columns.iter().map(|column| match *column {
-            Column::Old(old) => since[old as usize],
-            Column::Now => ZERO,
-            Column::Starts(delay) => delays[delay as usize].shortest,
+            Column::Old(old) => (since[old as usize], old as usize, Bound::MIN),
+            Column::Now => (ZERO, 0, UNBOUNDED),
+            Column::Starts(delay) => (delays[delay as usize].shortest, 0, UNBOUNDED),
         }));
         next.size = row.len();
-        next.bounds.clear();
-        for (i, column) in passage.columns.iter().enumerate() {
-            let (until, old_row) = match *column {
-                Column::Old(old) => (self.get(old as usize, at), Some(self.row(old as usize))),
-                Column::Now => (ZERO, None),
-                Column::Starts(delay) => (delays[delay as usize].longest, None),
-            };
-            next.bounds.extend(row.iter().zip(&passage.columns).map(|(&since, column)| match (old_row, column) {
-                (Some(old_row), &Column::Old(old)) => add(until, since).min(old_row[old as usize]),
-                _ => add(until, since),
-            }));
-            next.bounds[i * next.size + i] = ZERO;
+        next.bounds.resize(row.len() * row.len(), ZERO);
+        for (i, (column, bounds)) in
+            passage.columns.iter().zip(next.bounds.chunks_exact_mut(row.len().max(1))).enumerate()
+        {
+            let entries = bounds.iter_mut().zip(&*row);
+            match *column {
+                Column::Old(old) => {
+                    let old_row = self.row(old as usize);
+                    entries.for_each(|(entry, &(since, old, floor))| {
+                        *entry = add(old_row[at], since).min(old_row[old].max(floor))
+                    });
+                }
+                Column::Now => entries.for_each(|(entry, (since, ..))| *entry = *since),
+                Column::Starts(delay) => {
+                    entries.for_each(|(entry, (since, ..))| *entry = add(delays[delay as usize].longest, *since))
+                }
+            }
+            bounds[i] = ZERO;
         }
         let holds =
             |order: &Order| next.constrain(order.earlier as usize, order.later as usize, bound(0, order.strict));

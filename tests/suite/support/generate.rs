@@ -50,6 +50,28 @@ pub fn net(seed: u64, features: Features) -> Generated {
     Generator { random, features, places: Vec::new(), nodes, shares }.net()
 }
 
+/// An untimed net whose transitions never add to the number of tokens, so that it is bounded.
+pub fn token_game(seed: u64) -> String {
+    let random = &mut ChaCha8Rng::seed_from_u64(seed);
+    let places = random.random_range(2..9);
+    let mut lines = (0..places)
+        .map(|id| format!("place p{id} tokens {}", [0, 0, 0, 1, 1, 3].choose(random).unwrap()))
+        .collect_vec();
+    for id in 0..random.random_range(1..9) {
+        let taken = random.random_range(1..=2);
+        let (put, test) =
+            (taken - usize::from(random.random_bool(0.15)), *["", "", "", "read", "unless"].choose(random).unwrap());
+        let kinds = std::iter::repeat_n("take", taken).chain(std::iter::repeat_n("put", put));
+        let mut clauses = kinds.map(|kind| format!("{kind} p{}", random.random_range(0..places))).collect_vec();
+        clauses.extend(
+            (!test.is_empty())
+                .then(|| format!("{test} p{} * {}", random.random_range(0..places), random.random_range(0..3))),
+        );
+        lines.push(format!("transition t{id} after [0, inf) {{ {} }}", clauses.join("  ")));
+    }
+    format!("net game\n{}\ndanger dead: deadlock\ndanger full: tokens(p0) > 1 && !p1", lines.join("\n"))
+}
+
 impl Generator {
     fn chance(&mut self, probability: f64) -> bool {
         self.random.random_bool(probability)
@@ -158,6 +180,11 @@ impl Generator {
         }
         let variable = if self.shares && node > 0 { self.one(&["d", "shared"]) } else { "d" };
         clauses.push(self.maybe(0.4, |this| format!("set {variable} = {}", this.value(&known))));
+        clauses.push(self.maybe(0.2, |this| {
+            format!("set e = if {} {{ {} }} else {{ e }}", this.test(&known), this.one(&["on", "off"]))
+        }));
+        clauses.push(self.maybe(0.2, |this| format!("set n = n + {}", this.one(&known))));
+        clauses.retain(|clause| !(self.features.loops && clause.starts_with("set n")));
         for _ in 0..self.one(&[1, 1, 2]) {
             clauses.extend(self.put(node, first, &known));
         }
@@ -200,7 +227,15 @@ impl Generator {
             } else {
                 place.clone()
             };
-            this.one(&[place.clone(), field.clone(), field, format!("!{place}"), format!("{node}.d == 1")])
+            this.one(&[
+                place.clone(),
+                field.clone(),
+                field,
+                format!("!{place}"),
+                format!("{node}.d == 1"),
+                format!("{node}.e == on"),
+                format!("{node}.n == 1"),
+            ])
         };
         let (a, b) = (atom(self), atom(self));
         self.one(&[a.clone(), format!("{a} && {b}"), format!("{a} && {b}"), format!("{a} || {b}")])
@@ -229,14 +264,14 @@ impl Generator {
                 }
             }
         }
-        let mut lines = vec!["net random\ninput x: 0..=1\nfn f(a: 0..=1) -> 0..=1".to_owned()];
+        let mut lines = vec!["net random\nenum E { off, on }\ninput x: 0..=1\nfn f(a: 0..=1) -> 0..=1".to_owned()];
         lines.extend(self.shares.then(|| "var shared: 0..=1 = 0".into()));
         for node in 0..self.nodes {
             let transitions = (0..self.one(&[1, 2, 2, 3])).map(|number| self.transition(node, number)).collect_vec();
             let places = self.places.iter().filter(|place| place.node == node).map(|place| &place.declaration);
             let family = if self.is_family(node) { "[i in 0..2]" } else { "" };
             lines.push(format!(
-                "node N{node}{family} {{\n  var d: 0..=1 = 0\n  {}\n}}",
+                "node N{node}{family} {{\n  var d: 0..=1 = 0  var e: E = off  var n: 0..=2 = 0\n  {}\n}}",
                 places.chain(&transitions).join("\n  ")
             ));
         }

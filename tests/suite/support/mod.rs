@@ -1,5 +1,6 @@
 //! What the tests share.
 
+pub mod assertions;
 pub mod brute_force;
 pub mod generate;
 

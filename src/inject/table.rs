@@ -1,0 +1,118 @@
+//! Scores many faults by looking each up among the net's endings, which are worked out once.
+
+use itertools::Itertools;
+
+use super::Score;
+use super::endings::{Ending, endings};
+use crate::base::{IndexMap, Limits, Map, Number, Result, number};
+use crate::explore::time::{UNBOUNDED, Zone};
+use crate::explore::{Engine, Rules};
+use crate::expr::{PlaceId, Role, Symbol, Term};
+use crate::net::{Fault, Net};
+
+/// The endings of one kind with one condition on the data.
+struct Row {
+    is_dangerous: bool,
+    data: Term,
+    times: Vec<Zone>,
+}
+
+pub struct Table {
+    engine: Engine,
+    /// By the messages that come.
+    rows: Map<Vec<PlaceId>, Vec<Row>>,
+    /// For each place, the symbols that stand for its fields.
+    fields: Vec<Vec<Term>>,
+    inputs: Vec<Term>,
+    /// Whether a fault's data, by its number, satisfy a condition.
+    satisfied: Map<(usize, Term), bool>,
+}
+
+impl Table {
+    /// `None` if a message can fail to arrive as a fault says, or there are too many states.
+    pub fn new(net: &Net, most_states: usize, limits: &Limits) -> Option<Self> {
+        let is_free = |place: PlaceId| {
+            net.places[place].delay.as_ref().is_some_and(|delay| delay.is_unconstrained() && !delay.eventually)
+        };
+        let always_arrive = net
+            .injected()
+            .all(|(place, injection)| injection.times == Some(1) && !injection.when.reads_state() && is_free(place));
+        let rules = (always_arrive && net.surely_ends() && net.horizon.is_none())
+            .then(|| Rules { judges_safety: true, ..Rules::safe_for(net) })?;
+        let (mut engine, endings) = endings(net, rules, most_states, limits).ok()?;
+        let mut grouped = IndexMap::<_, Vec<Zone>>::default();
+        for Ending { danger, arrivals, times, data } in endings {
+            let zones = grouped.entry((arrivals, danger.is_some(), data)).or_default();
+            if !zones.iter().any(|other| other.includes(&times)) {
+                zones.retain(|other| !times.includes(other));
+                zones.push(times);
+            }
+        }
+        let mut rows = Map::<_, Vec<Row>>::default();
+        for ((arrivals, is_dangerous, data), times) in grouped {
+            rows.entry(arrivals.into_iter().map(|(place, _)| place).collect()).or_default().push(Row {
+                is_dangerous,
+                data,
+                times,
+            });
+        }
+        let (inputs, terms) = (engine.machine.pins(engine.root).inputs.clone(), &mut engine.machine.solver.terms);
+        let fields = net.places.iter().map(|place| {
+            place
+                .fields
+                .iter()
+                .map(|field| terms.symbol(Symbol::of(&place.name, &field.name, &field.ty, Role::Injected)))
+                .collect()
+        });
+        Some(Self { fields: fields.collect(), engine, rows, inputs, satisfied: Map::default() })
+    }
+
+    /// `None` for a fault with a repeated message, or with times too fine for this.
+    pub fn score(&mut self, fault: &Fault) -> Result<Option<Score>> {
+        let net = self.engine.machine.net();
+        let arrivals = net.injected().flat_map(|(id, _)| {
+            fault.messages.get(&net.places[id].name).into_iter().flatten().map(move |arrival| (id, &arrival.at))
+        });
+        let (places, ticks): (Vec<PlaceId>, Vec<Number>) =
+            arrivals.map(|(place, at)| (place, at / &self.engine.grid.tick)).unzip();
+        let scale = number::common_denominator(&ticks);
+        let whole = [Some(0)].into_iter().chain(ticks.iter().map(|tick| number::small(&(tick * &scale))));
+        let Some((times, scale)) =
+            whole.collect::<Option<Vec<i64>>>().zip(number::small(&scale)).filter(|_| places.iter().all_unique())
+        else {
+            return Ok(None);
+        };
+        let is_inside = |zone: &Zone| {
+            (0..times.len()).cartesian_product(0..times.len()).all(|(i, j)| {
+                let bound = zone.get(i, j);
+                bound == UNBOUNDED
+                    || i128::from(times[i] - times[j])
+                        < i128::from(bound >> 1) * i128::from(scale) + i128::from(bound & 1)
+            })
+        };
+        let (number, pins) = self.engine.machine.pin(Some(fault));
+        // For safe and for dangerous endings, whether the fault has one.
+        let mut has = [false; 2];
+        for row in self.rows.get(&places).into_iter().flatten() {
+            let known = self.satisfied.get(&(number, row.data)).copied();
+            if has[usize::from(row.is_dangerous)] || known == Some(false) || !row.times.iter().any(is_inside) {
+                continue;
+            }
+            has[usize::from(row.is_dangerous)] = known.is_some() || {
+                let fields = pins.arrivals.iter().flat_map(|(place, values)| self.fields[*place].iter().zip(values));
+                let values = self
+                    .inputs
+                    .iter()
+                    .zip(&pins.inputs)
+                    .chain(fields)
+                    .chain(&pins.points)
+                    .map(|(symbol, value)| (*symbol, *value));
+                let solver = &mut self.engine.machine.solver;
+                let rest = solver.terms.substitute(row.data, &values.collect());
+                let holds = pins.condition != Term::FALSE && solver.allows(pins.condition, rest)?;
+                *self.satisfied.entry((number, row.data)).or_insert(holds)
+            };
+        }
+        Ok(Some(Score { success: has[1], sure: has[1] && !has[0] }))
+    }
+}

@@ -1,0 +1,70 @@
+//! Other people's nets with known answers. They are not part of the project, so these run only on request:
+//! `cargo test --release -- --ignored`, with the corpus in `../shared` or wherever `FAULTNET_SHARED` says.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use faultnet::formats::NetFormat;
+use faultnet::{Limits, Net, Result, Setup, verify};
+
+use crate::support::{dangers, path};
+
+fn rows(folder: &str) -> Vec<(PathBuf, BTreeMap<String, String>)> {
+    let folder =
+        Path::new(&std::env::var("FAULTNET_SHARED").unwrap_or_else(|_| path("../shared"))).join("corpus").join(folder);
+    let mut table = csv::ReaderBuilder::new().delimiter(b'\t').from_path(folder.join("expected.tsv")).unwrap();
+    table
+        .deserialize()
+        .map(|row| row.unwrap())
+        .map(|row: BTreeMap<String, String>| (folder.join(&row["file"]), row))
+        .collect()
+}
+
+fn read(file: &Path, setup: &Setup) -> Result<Net> {
+    NetFormat::of_path(file).unwrap().read(&file.display().to_string(), &std::fs::read(file).unwrap())?.build(setup)
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn counts_and_deadlocks_match() {
+    for (file, row) in [rows("time-nets"), rows("mcc")].concat() {
+        let size = verify::size(&read(&file, &Setup::default()).unwrap(), &Limits::default()).unwrap();
+        for (column, count) in
+            [("state_classes", size.state_classes), ("edges", size.edges), ("markings", size.markings)]
+        {
+            assert!(
+                row.get(column).is_none_or(|known| known == "-" || *known == count.to_string()),
+                "{file:?} has {count} {column}"
+            );
+        }
+        if let Some(known) = row.get("deadlock") {
+            let net = read(&file, &Setup { dangers: vec!["deadlock".into()], ..Setup::default() }).unwrap();
+            assert_eq!((!dangers(&net).unwrap().is_empty()).to_string(), *known, "{file:?}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn each_dialect_is_read_or_refused_by_name() {
+    let refused = BTreeMap::from([
+        ("stopwatch.net", "stopwatches"),
+        ("demo-all-syntax.net", "priorities"),
+        ("pipe-gspn.xml", "priorities"),
+    ]);
+    for (file, row) in rows("dialects") {
+        match (read(&file, &Setup::default()), refused.get(row["file"].as_str())) {
+            (Err(error), Some(feature)) => assert!(error.to_string().contains(feature), "{error}"),
+            (net, _) => {
+                let net = net.unwrap();
+                let arcs: usize = net
+                    .transitions
+                    .iter()
+                    .map(|t| t.needs().count() + t.unless.len() + t.clear.len() + t.puts().count())
+                    .sum();
+                let counts = [net.places.len(), net.transitions.len(), arcs].map(|count| count.to_string());
+                assert_eq!(counts, ["places", "transitions", "arcs"].map(|column| row[column].clone()), "{file:?}");
+            }
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! A fault as SMT-LIB.
+
+use faultnet::expr::Value;
+use faultnet::{Fault, Net, Number};
+use itertools::Itertools;
+
+fn numeral(value: &Value, is_real: bool) -> String {
+    match value {
+        Value::Bool(truth) => truth.to_string(),
+        Value::Number(n) if *n < Number::ZERO => format!("(- {})", numeral(&Value::Number(-n), is_real)),
+        Value::Number(n) if is_real => format!("(/ {}.0 {}.0)", n.numerator(), n.denominator()),
+        Value::Number(n) => n.to_string(),
+    }
+}
+
+/// What a fault fixes, as one assertion over the names of `conditions --smtlib`.
+pub fn of_fault(net: &Net, fault: &Fault) -> String {
+    let mut facts =
+        fault.inputs.iter().map(|(name, value)| format!("(= |value:{name}| {})", numeral(value, false))).collect_vec();
+    for name in net.injected().map(|(place, _)| &net.places[place].name) {
+        let Some([arrival]) = fault.messages.get(name).map(Vec::as_slice) else {
+            facts.push(format!("(not |comes:{name}|)"));
+            continue;
+        };
+        facts.push(format!("|comes:{name}| (= |at:{name}| {})", numeral(&Value::Number(arrival.at.clone()), true)));
+        facts.extend(
+            arrival.data.iter().map(|(field, value)| format!("(= |value:{name}.{field}| {})", numeral(value, false))),
+        );
+    }
+    for point in &fault.functions {
+        let arguments = point.arguments.iter().map(|argument| numeral(argument, false)).join(" ");
+        facts.push(format!("(= (|fn:{}| {arguments}) {})", point.function, numeral(&point.value, false)));
+    }
+    format!("(assert (and true {}))", facts.join(" "))
+}
