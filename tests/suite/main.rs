@@ -2,6 +2,7 @@
 
 mod cli;
 mod corpus;
+mod docs;
 mod examples;
 mod formats;
 mod language;

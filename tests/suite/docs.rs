@@ -1,0 +1,32 @@
+//! The manual's transcripts are what the binary prints.
+
+use std::fs;
+
+use itertools::Itertools;
+
+use crate::cli::{folder, run};
+use crate::support::path;
+
+/// The page, with the output of each `$ faultnet` line in a `console` block as it is now.
+fn rerun(page: &str) -> String {
+    let net = page.split("```").find_map(|block| block.strip_prefix("apn\n")).unwrap_or_default();
+    let here = folder(&[("voter.apn", net)]);
+    let blocks = page.split("```").map(|block| {
+        let commands = block.lines().filter_map(|line| line.strip_prefix("$ faultnet "));
+        let transcript = commands.map(|line| format!("$ faultnet {line}\n{}", run(&here, &line.replace(" nets/", " @nets/").replace('\'', "")).out));
+        if block.starts_with("console\n") { format!("console\n{}", transcript.format("")) } else { block.into() }
+    });
+    blocks.collect_vec().join("```")
+}
+
+#[test]
+fn transcripts_are_current() {
+    for file in ["README.md", "docs/tutorial.md"].map(path) {
+        let (page, is_updating) = (fs::read_to_string(&file).unwrap(), std::env::var_os("FAULTNET_UPDATE").is_some());
+        let current = rerun(&page);
+        if is_updating {
+            fs::write(&file, &current).unwrap();
+        }
+        assert!(page.contains("```console\n$ faultnet") && (is_updating || current == page), "{file} should read\n{current}");
+    }
+}
