@@ -1,14 +1,18 @@
-//! What every stage shares: exact numbers, errors, limits and the record of a run.
+//! What every stage shares: exact numbers and values, errors, limits, and the records of a fault and a run.
 
 mod error;
+mod fault;
 mod limits;
 pub mod number;
 mod run;
+mod value;
 
 pub use error::{Diagnostic, Error, Result, suggestion};
+pub use fault::{Arrival, Fault, Point};
 pub use limits::{Limits, Stop};
 pub use number::Number;
 pub use run::{Happening, Run, RunEvent};
+pub use value::Value;
 
 /// A short list. Unlike an empty `Vec` an empty one has a real address, without which comparing it is very slow.
 pub(crate) type Few<T> = smallvec::SmallVec<[T; 2]>;

@@ -1,11 +1,13 @@
 //! A concrete run in the user's names, as the simulator confirmed it.
 
-use super::Number;
+use super::{Fault, Number};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Run {
     /// The inputs and the points of undefined functions that the run rests on, with their values.
     pub given: Vec<(String, String)>,
+    /// What a tester would have to fix to make this run possible.
+    pub fault: Fault,
     pub events: Vec<RunEvent>,
     /// Injected messages that have not come by the end.
     pub withheld: Vec<String>,

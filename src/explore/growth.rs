@@ -5,7 +5,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::engine::Engine;
 use super::machine::{Rules, SituationId};
-use super::time::{Scratch, ZERO, Zone};
+use super::time::{Scratch, Zone};
 use crate::base::{Limits, Random, Result, Stop};
 use crate::expr::{Expr, PlaceId};
 use crate::net::Net;
@@ -69,8 +69,7 @@ fn find_pump(net: &Net, steps: usize, limits: &Limits) -> Result<Option<PlaceId>
         Engine::new(&Net { dangers: Vec::new(), ..net.clone() }, Rules::one_region(net))?;
     let (saturation, mut random, mut walk) = (saturation(net), Random::seed_from_u64(0), Vec::<Visit>::new());
     for _ in 0..steps {
-        let (situation, zone) =
-            walk.last().map_or((root, Zone::from_fn(1, |_, _| ZERO)), |last| (last.situation, last.zone.clone()));
+        let (situation, zone) = walk.last().map_or((root, Zone::origin()), |last| (last.situation, last.zone.clone()));
         machine.expand(situation, limits)?;
         let successors =
             machine.moves(situation).filter_map(|label| {

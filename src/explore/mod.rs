@@ -11,9 +11,10 @@ mod machine;
 mod one_shot;
 mod paths;
 mod search;
+mod store;
 pub(crate) mod time;
+mod tokens;
 mod trace;
-mod untimed;
 
 pub(crate) use engine::Engine;
 pub(crate) use graph::{Graph, NodeIndex};
@@ -23,4 +24,4 @@ pub(crate) use machine::{Event, Finding, Follow, Machine, Rules, SituationId};
 pub(crate) use one_shot::{OneShot, Question};
 pub(crate) use paths::{Mark, PathGraph};
 pub(crate) use search::{Edge, Label, Memory, Search, Sweep, Target};
-pub(crate) use untimed::{Play, TokenGame};
+pub(crate) use tokens::{Play, TokenGame};

@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 
 use rayon::prelude::*;
 
-use super::interner::GROUP;
+use super::interner::{GROUP, hash};
+use super::store::Store;
 use crate::base::{Limits, Stop};
 
 /// States are numbered in the order in which they are found. The root is 0.
@@ -13,24 +14,25 @@ pub type StateId = u32;
 /// What a space calls the step along an edge.
 pub type Label = u32;
 
+/// An odd multiplier that makes the choice of a shard independent of the place in its table.
+const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
 const BATCH: usize = 4096;
 /// Below this many states a batch is not worth handing to other threads.
 const SHARE: usize = 256;
 
 /// A graph given by its successors. A state is offered as bytes, and then lives in a shard under a number.
 pub trait Space: Sync {
-    type Shard: Default + Send + Sync;
     type Scratch: Default + Send;
 
     fn root(&self, outbox: &mut Outbox);
 
-    /// Work on a state that needs the space to itself. Returns false if the state need not be expanded after all.
-    fn prepare(&mut self, shard: &Self::Shard, state: u32) -> Result<bool, Stop>;
+    /// Work on a state that needs the space to itself.
+    fn prepare(&mut self, store: &Store, state: u32) -> Result<(), Stop>;
 
-    fn successors(&self, shard: &Self::Shard, state: u32, scratch: &mut Self::Scratch, outbox: &mut Outbox);
+    fn successors(&self, store: &Store, state: u32, scratch: &mut Self::Scratch, outbox: &mut Outbox);
 
     /// For each of a few offers in turn, the number of the state that stands for it, and whether that is new.
-    fn admit(&self, shard: &mut Self::Shard, offers: &[&[u8]], admitted: &mut Vec<(u32, bool)>);
+    fn admit(&self, store: &mut Store, offers: &[&[u8]], admitted: &mut Vec<(u32, bool)>);
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -84,12 +86,13 @@ struct Parcel {
 }
 
 impl Outbox {
-    /// States that may stand for one another have to give the same `route`, which is only asked for if it is needed.
-    pub fn offer(&mut self, label: Label, route: impl FnOnce() -> u64, write: impl FnOnce(&mut Vec<u8>)) {
+    /// States that may stand for one another have to give the same `route`.
+    pub fn offer(&mut self, label: Label, state: &[u8], route: &[u8]) {
         let shards = self.parcels.len() as u64;
-        let shard = if shards == 1 { 0 } else { (((route() >> 24) & 0xffff) * shards) >> 16 };
+        let shard =
+            if shards == 1 { 0 } else { (u64::from((hash(route).wrapping_mul(SPREAD) >> 32) as u32) * shards) >> 32 };
         let parcel = &mut self.parcels[shard as usize];
-        write(&mut parcel.bytes);
+        parcel.bytes.extend_from_slice(state);
         parcel.ends.push(parcel.bytes.len());
         self.offers.push((self.source, label, Some(shard as u32)));
     }
@@ -116,8 +119,8 @@ struct Waiting {
 }
 
 #[derive(Default)]
-struct Lane<S> {
-    shard: S,
+struct Lane {
+    store: Store,
     admitted: Vec<(u32, bool)>,
     read: usize,
     ids: Vec<StateId>,
@@ -128,7 +131,7 @@ pub struct Search<S: Space> {
     sweep: Sweep,
     memory: Memory,
     limits: Limits,
-    lanes: Vec<Lane<S::Shard>>,
+    lanes: Vec<Lane>,
     workers: Vec<(S::Scratch, Outbox)>,
     queue: VecDeque<Waiting>,
     batch: Vec<Waiting>,
@@ -138,18 +141,8 @@ pub struct Search<S: Space> {
 }
 
 impl<S: Space> Search<S> {
-    /// Uses the threads of the current pool, unless it is itself one of many parallel jobs.
     pub fn new(space: S, sweep: Sweep, memory: Memory, limits: &Limits) -> Self {
-        Self::with_threads(
-            space,
-            sweep,
-            memory,
-            limits,
-            if sweep == Sweep::Broad { rayon::current_num_threads() } else { 1 },
-        )
-    }
-
-    pub fn with_threads(space: S, sweep: Sweep, memory: Memory, limits: &Limits, threads: usize) -> Self {
+        let threads = if sweep == Sweep::Broad { rayon::current_num_threads() } else { 1 };
         let (lanes, workers) = (0..threads).map(|_| Default::default()).unzip();
         let (queue, batch, edges, parents) = Default::default();
         let mut search = Self {
@@ -181,6 +174,10 @@ impl<S: Space> Search<S> {
         &self.edges
     }
 
+    pub fn stores(&self) -> impl Iterator<Item = &Store> {
+        self.lanes.iter().map(|lane| &lane.store)
+    }
+
     /// The edges that lead back from a state to the root, as source and label.
     pub fn ancestry(&self, state: StateId) -> impl Iterator<Item = (StateId, Label)> {
         let parent = |state: StateId| (state != 0).then(|| self.parents[state as usize]);
@@ -202,7 +199,9 @@ impl<S: Space> Search<S> {
         while self.batch.len() < size {
             let next = if self.sweep == Sweep::Broad { self.queue.pop_front() } else { self.queue.pop_back() };
             let Some(state) = next else { break };
-            if self.space.prepare(&self.lanes[state.shard as usize].shard, state.local)? {
+            let store = &self.lanes[state.shard as usize].store;
+            if !store.is_covered(state.local) {
+                self.space.prepare(store, state.local)?;
                 self.batch.push(state);
             }
         }
@@ -223,7 +222,7 @@ impl<S: Space> Search<S> {
             outbox.reset(lanes.len());
             for state in batch.iter().skip(worker * share).take(share) {
                 outbox.source = state.id;
-                space.successors(&lanes[state.shard as usize].shard, state.local, scratch, outbox);
+                space.successors(&lanes[state.shard as usize].store, state.local, scratch, outbox);
             }
         });
     }
@@ -242,7 +241,7 @@ impl<S: Space> Search<S> {
                         .iter_mut()
                         .zip(ends)
                         .for_each(|(offer, &end)| *offer = &parcel.bytes[std::mem::replace(&mut start, end)..end]);
-                    space.admit(&mut lane.shard, offers, &mut lane.admitted);
+                    space.admit(&mut lane.store, offers, &mut lane.admitted);
                 }
             }
         });

@@ -5,9 +5,11 @@ mod print;
 mod smtlib;
 mod term;
 mod tree;
-mod value;
+mod types;
 
 pub(crate) use smtlib::quoted;
 pub(crate) use term::{Node, Relation, Role, Symbol, Term, Terms};
 pub use tree::{Expr, FunctionId, InputId, NodeId, PlaceId, VarId};
-pub use value::{Enumeration, Op, Signature, Sort, Type, Value};
+pub use types::{Enumeration, Op, Signature, Sort, Type};
+
+pub use crate::base::Value;

@@ -11,11 +11,14 @@ use crate::expr::{Node, Role, Sort, Term, Terms, quoted};
 use crate::net::Net;
 use crate::solver::Solver;
 
+/// A region, with its condition on the data as cases.
+type Simplified = (Region, Vec<Term>);
+
 /// For each danger, the cases in which a fault can reach it.
 pub struct Conditions {
     /// The name of each arrival. Column 0 of a zone is the start, and these follow.
     arrivals: Vec<String>,
-    dangers: Vec<(String, Vec<(Region, Vec<Term>)>)>,
+    dangers: Vec<(String, Vec<Simplified>)>,
     solver: Solver,
     grid: Grid,
     net: Net,
@@ -110,7 +113,7 @@ impl Ending {
 impl Conditions {
     /// Each danger's name and cases. One without cases cannot be reached.
     pub fn cases(&self) -> Vec<(&str, Vec<Case>)> {
-        let describe = |(region, data): &(Region, Vec<Term>)| self.describe(region, data);
+        let describe = |(region, data): &Simplified| self.describe(region, data);
         self.dangers.iter().map(|(name, regions)| (name.as_str(), regions.iter().map(describe).collect())).collect()
     }
 

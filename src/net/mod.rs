@@ -1,7 +1,6 @@
 //! The flat net that every analysis reads, and what follows from its structure.
 
 mod cut;
-mod fault;
 mod interval;
 mod property;
 mod structure;
@@ -10,12 +9,12 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-pub use fault::{Arrival, Fault, Point};
 pub use interval::Interval;
 pub use property::{Form, Property};
 pub(crate) use structure::Structure;
 
 use crate::base::Number;
+pub use crate::base::{Arrival, Fault, Point};
 use crate::expr::{Expr, NodeId, PlaceId, Signature, Type, VarId};
 
 pub type TransitionId = usize;

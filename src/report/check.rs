@@ -8,7 +8,7 @@ use super::{Report, run};
 use crate::base::number;
 use crate::formats::exact;
 use crate::net::Net;
-use crate::verify::{Checked, Verdict};
+use crate::verify::{Checked, Verdict, minimal_sets};
 
 /// The verdict over all the sets that were checked.
 pub fn verdict(sets: &[(Net, Checked)]) -> Verdict {
@@ -21,7 +21,7 @@ pub fn report(sets: &[(Net, Checked)], variant: Option<&str>, goals: &Checked) -
     if let [(net, checked)] = sets {
         paragraphs.extend(details(net, checked, variant));
     } else {
-        paragraphs.push(overview(sets));
+        paragraphs.extend([overview(sets), minimal(sets)]);
         let first_bad =
             sets.iter().find(|(_, checked)| checked.verdict() == verdict(sets) && checked.verdict() != Verdict::Safe);
         match first_bad {
@@ -58,6 +58,7 @@ pub fn report(sets: &[(Net, Checked)], variant: Option<&str>, goals: &Checked) -
         "unreached_goals": goals.unreachable().collect_vec(),
         "open_goals": goals.open().collect_vec(),
         "never_fire": never_fire,
+        "minimal": minimal_sets(sets),
     });
     json["sets"] = sets.iter().map(|(net, checked)| set_json(net, checked)).collect();
     Report { text: paragraphs.iter().filter(|paragraph| !paragraph.is_empty()).join("\n"), json }
@@ -90,6 +91,14 @@ fn overview(sets: &[(Net, Checked)]) -> String {
         vec![if net.faulty().is_empty() { "none".into() } else { net.faulty().join(", ") }, outcome]
     });
     table(&std::iter::once(vec!["faulty".into(), "verdict".into()]).chain(rows).collect_vec(), |_| false)
+}
+
+fn minimal(sets: &[(Net, Checked)]) -> String {
+    let shown = |faulty: &Vec<String>| format!("{{{}}}", faulty.join(", "));
+    let lines = minimal_sets(sets)
+        .into_iter()
+        .map(|(danger, sets)| format!("minimal faulty sets found for {danger}: {}\n", listed(sets.iter().map(shown))));
+    lines.collect()
 }
 
 fn details(net: &Net, checked: &Checked, variant: Option<&str>) -> Vec<String> {

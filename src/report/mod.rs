@@ -5,6 +5,7 @@ pub mod check;
 pub mod conditions;
 pub mod results;
 pub mod run;
+pub mod scan;
 pub mod score;
 pub mod size;
 mod text;

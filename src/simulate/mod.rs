@@ -16,7 +16,7 @@ pub(crate) use steer::steer;
 use std::collections::BTreeMap;
 
 use crate::expr::{Expr, Value};
-use crate::net::Net;
+use crate::net::{Fault, Net, Point};
 
 /// The values that a run takes from outside the net.
 #[derive(Debug, Clone, Default)]
@@ -24,6 +24,16 @@ pub struct World {
     pub inputs: Vec<Value>,
     /// Undefined functions, by name and arguments. Elsewhere they have their type's simplest value.
     pub points: BTreeMap<(String, Vec<Value>), Value>,
+}
+
+impl World {
+    /// A fault with these values, and no messages yet.
+    fn fault(&self, net: &Net) -> Fault {
+        let inputs = net.inputs.iter().map(|input| input.name.clone()).zip(self.inputs.iter().cloned()).collect();
+        let points =
+            self.points.clone().into_iter().map(|((function, arguments), value)| Point { function, arguments, value });
+        Fault { inputs, functions: points.collect(), ..Fault::default() }
+    }
 }
 
 /// Why a step was not taken.

@@ -3,7 +3,7 @@
 use super::marking::require;
 use super::watch::Watch;
 use super::{Action, Marking, Refusal, World, narrate};
-use crate::base::{Error, Number, Run, Stop};
+use crate::base::{Arrival, Error, Number, Run, Stop};
 use crate::net::{Net, Property};
 
 #[derive(Debug, Clone)]
@@ -48,7 +48,7 @@ pub fn confirm(net: &Net, script: &Script, danger: Option<usize>) -> crate::base
 
 /// The run, up to the first error in the net or the moment that `until` is met.
 fn play(net: &Net, script: &Script, until: Option<&Property>) -> Result<Run, String> {
-    let run = Run { given: narrate::given(net, &script.world), ..Run::default() };
+    let run = Run { given: narrate::given(net, &script.world), fault: script.world.fault(net), ..Run::default() };
     let marking = match Marking::initial(net, &script.world) {
         Ok(marking) => marking,
         Err(refusal) => return conclude(run, Err(refusal), &script.ending),
@@ -143,6 +143,16 @@ impl Player<'_> {
         let results = self.marking.apply(action);
         event.effects = narrate::effects(self.net, action, results.as_deref().unwrap_or_default());
         self.run.events.push(event);
+        if let Action::Arrive(place, values) = action {
+            let place = &self.net.places[*place];
+            let data = place.fields.iter().map(|field| field.name.clone()).zip(values.iter().cloned()).collect();
+            self.run
+                .fault
+                .messages
+                .entry(place.name.clone())
+                .or_default()
+                .push(Arrival { at: self.run.end.clone(), data });
+        }
         self.times.push(self.run.end.clone());
         results.and_then(|_| self.look())
     }

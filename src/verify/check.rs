@@ -186,8 +186,3 @@ pub fn goals(net: &Net, limits: &Limits) -> Result<Checked> {
     };
     Ok(Checked::new(&net, reach_by(Method::Auto, &net, &plan, limits)?))
 }
-
-/// Every set of up to `most` of the nodes, smallest first.
-pub fn faulty_sets(nodes: &[String], most: usize) -> impl Iterator<Item = Vec<String>> {
-    (0..=most.min(nodes.len())).flat_map(|size| nodes.iter().cloned().combinations(size))
-}

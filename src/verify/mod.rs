@@ -4,8 +4,10 @@ mod check;
 mod formula;
 mod reach;
 mod size;
-mod untimed;
+mod tokens;
+mod tolerance;
 mod unused;
 
-pub use check::{CheckOptions, Checked, Judgement, Method, Verdict, check, faulty_sets, goals};
+pub use check::{CheckOptions, Checked, Judgement, Method, Verdict, check, goals};
 pub use size::{Size, size};
+pub use tolerance::{Scan, Stretch, check_sets, minimal_sets};

@@ -2,7 +2,7 @@
 
 use fixedbitset::FixedBitSet;
 
-use super::{untimed, unused};
+use super::{tokens, unused};
 use crate::base::{Limits, Result, Run, Stop};
 use crate::explore::{Edge, Engine, Follow, Growth, Label, Lasso, Memory, Rules, Sweep, TokenGame, standstill};
 use crate::net::{Form, Net};
@@ -63,7 +63,7 @@ struct Sighting {
 
 pub fn reach(net: &Net, plan: &Plan, limits: &Limits) -> Result<Reached> {
     if let Some(game) = TokenGame::new(net).filter(|_| plan.reduce) {
-        return untimed::reach(net, game, plan, limits);
+        return tokens::reach(net, game, plan, limits);
     }
     let base = if plan.reduce { Rules::safe_for(net) } else { Rules::one_region(net) };
     let rules = Rules { follow: Follow::Promptly, most_injected: plan.most_injected, ..base };

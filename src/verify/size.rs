@@ -4,7 +4,7 @@ use dashu_int::UBig;
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 
-use super::untimed;
+use super::tokens;
 use crate::base::{Error, Limits, Result, Stop};
 use crate::explore::{Engine, Graph, Growth, Memory, PathGraph, Rules, SituationId, Sweep, Target};
 use crate::net::Net;
@@ -22,7 +22,7 @@ pub struct Size {
 }
 
 pub fn size(net: &Net, limits: &Limits) -> Result<Size> {
-    if let Some(size) = untimed::size(net, limits) {
+    if let Some(size) = tokens::size(net, limits) {
         return Ok(size);
     }
     let before = limits.states();

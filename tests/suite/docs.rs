@@ -13,7 +13,12 @@ fn rerun(page: &str) -> String {
     let here = folder(&[("voter.apn", net)]);
     let blocks = page.split("```").map(|block| {
         let commands = block.lines().filter_map(|line| line.strip_prefix("$ faultnet "));
-        let transcript = commands.map(|line| format!("$ faultnet {line}\n{}", run(&here, &line.replace(" nets/", " @nets/").replace('\'', "")).out));
+        let transcript = commands.map(|line| {
+            let output =
+                run(&here, &line.replace(" nets/", " @nets/").replace(" scenarios/", " @scenarios/").replace('\'', ""));
+            assert!(output.status < 2, "{line}: {}", output.err);
+            format!("$ faultnet {line}\n{}", output.out)
+        });
         if block.starts_with("console\n") { format!("console\n{}", transcript.format("")) } else { block.into() }
     });
     blocks.collect_vec().join("```")
@@ -27,6 +32,9 @@ fn transcripts_are_current() {
         if is_updating {
             fs::write(&file, &current).unwrap();
         }
-        assert!(page.contains("```console\n$ faultnet") && (is_updating || current == page), "{file} should read\n{current}");
+        assert!(
+            page.contains("```console\n$ faultnet") && (is_updating || current == page),
+            "{file} should read\n{current}"
+        );
     }
 }

@@ -5,6 +5,7 @@ mod corpus;
 mod docs;
 mod examples;
 mod formats;
+mod known_results;
 mod language;
 mod method;
 mod random_nets;

@@ -283,8 +283,7 @@ fn passage(occasion: &Occasion, branch: &Branch, after: &[Variable]) -> Passage 
         later: position(later),
         strict,
     });
-    let mut passage =
-        Passage { orders: orders.collect(), columns: columns.into(), kept: after.len() as u32, ..Passage::default() };
+    let mut passage = Passage { orders: orders.collect(), columns, kept: after.len() as u32, ..Passage::default() };
     let Some(region) = region else { return passage };
     let clock = Variable::Clock(region);
     passage.at = old(clock);

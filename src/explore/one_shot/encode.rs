@@ -288,7 +288,10 @@ impl<'a> Encoder<'a> {
         let state = State { marked: vec![Term::TRUE; state.marked.len()], ..state.clone() };
         let ((puts, assigned), checks) = self.evaluate(&state, |evaluator| {
             let mut puts = Vec::new();
-            evaluator.effects(transition, &choices, |_, (place, _), fields| Ok(puts.push((place, fields))))?;
+            evaluator.effects(transition, &choices, |_, (place, _), fields| {
+                puts.push((place, fields));
+                Ok(())
+            })?;
             Ok((puts, evaluator.assigned.drain(..).collect()))
         })?;
         Ok(Outcome { assigned, puts, checks })

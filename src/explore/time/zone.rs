@@ -29,7 +29,7 @@ pub struct Passage {
     /// The points that the event cannot come after.
     pub rivals: Few<u32>,
     /// Where each point of the new zone comes from.
-    pub columns: Box<[Column]>,
+    pub columns: Vec<Column>,
     pub orders: Box<[Order]>,
     /// Columns beyond this many serve only the orders.
     pub kept: u32,
@@ -72,6 +72,11 @@ pub struct Scratch {
 impl Zone {
     pub fn from_fn(size: usize, entry: impl Fn(usize, usize) -> Bound) -> Self {
         Self { size, bounds: (0..size * size).map(|at| entry(at / size, at % size)).collect() }
+    }
+
+    /// The zone of one point.
+    pub fn origin() -> Self {
+        Self::from_fn(1, |_, _| ZERO)
     }
 
     pub fn size(&self) -> usize {

@@ -65,7 +65,7 @@ struct Instance<'a> {
 #[derive(Clone)]
 enum Global<'a> {
     Item(&'a Item),
-    EnumMember(Typed),
+    EnumMember(Box<Typed>),
 }
 
 struct Elaborator<'a> {
@@ -155,7 +155,7 @@ impl<'a> Elaborator<'a> {
         let ty = Type::Enum(Enumeration { name: name.text.clone(), members: names }.into());
         for (member, position) in members.iter().zip(0..) {
             self.reject_hiding(member)?;
-            self.globals.insert(&member.text, Global::EnumMember(Typed::constant(Value::int(position), &ty)));
+            self.globals.insert(&member.text, Global::EnumMember(Typed::constant(Value::int(position), &ty).into()));
         }
         self.enums.insert(&name.text, ty);
         Ok(())

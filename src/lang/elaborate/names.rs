@@ -13,7 +13,7 @@ use crate::net::{Field, TOP};
 
 #[derive(Clone)]
 pub enum Target {
-    Value(Typed),
+    Value(Box<Typed>),
     Node(NodeId),
     Place(PlaceId),
     Field(PlaceId, usize),
@@ -28,7 +28,10 @@ impl<'a> Elaborator<'a> {
         let (first, rest) = (&path.segments[0], &path.segments[1..]);
         if let (Some(fields), "self", [field]) = (&self.scope.message, first.name.text.as_str(), rest) {
             let position = field_position(fields, field)?;
-            return Ok(vec![(Expr::TRUE, Target::Value(Typed::new(Expr::Parameter(position), &fields[position].ty)))]);
+            return Ok(vec![(
+                Expr::TRUE,
+                Target::Value(Typed::new(Expr::Parameter(position), &fields[position].ty).into()),
+            )]);
         }
         let mut cases = self.head(first)?;
         for segment in rest {
@@ -69,7 +72,7 @@ impl<'a> Elaborator<'a> {
             Typed::new(Expr::Deadlock, &Type::Bool)
         } else {
             match self.global(name)? {
-                Global::EnumMember(member) => member,
+                Global::EnumMember(member) => *member,
                 Global::Item(item) => match &item.kind {
                     ItemKind::Const(value) => self.named_constant(&item.name, value)?,
                     ItemKind::Node(_) => {
@@ -83,7 +86,7 @@ impl<'a> Elaborator<'a> {
             }
         };
         reject_indices(segment)?;
-        Ok(vec![(Expr::TRUE, Target::Value(value))])
+        Ok(vec![(Expr::TRUE, Target::Value(value.into()))])
     }
 
     /// The declarations inside a node; none for the top.
@@ -140,7 +143,7 @@ impl<'a> Elaborator<'a> {
             ItemKind::Node(_) => Target::Node(id),
             ItemKind::Place(_) => Target::Place(id),
             ItemKind::Var { .. } => Target::Var(id),
-            _ => Target::Value(Typed::new(Expr::Input(id), &this.net.inputs[id].ty)),
+            _ => Target::Value(Typed::new(Expr::Input(id), &this.net.inputs[id].ty).into()),
         };
         let Some(key) = indices.iter().map(|index| index.constant().cloned()).collect::<Option<Vec<_>>>() else {
             let cases = family.members.iter().map(|(key, &id)| {

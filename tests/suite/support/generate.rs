@@ -50,7 +50,7 @@ pub fn net(seed: u64, features: Features) -> Generated {
     Generator { random, features, places: Vec::new(), nodes, shares }.net()
 }
 
-/// An untimed net whose transitions never add to the number of tokens, so that it is bounded.
+/// A net of counting places, with time for an odd seed. Its transitions never add tokens, so it is bounded.
 pub fn token_game(seed: u64) -> String {
     let random = &mut ChaCha8Rng::seed_from_u64(seed);
     let places = random.random_range(2..9);
@@ -67,7 +67,12 @@ pub fn token_game(seed: u64) -> String {
             (!test.is_empty())
                 .then(|| format!("{test} p{} * {}", random.random_range(0..places), random.random_range(0..3))),
         );
-        lines.push(format!("transition t{id} after [0, inf) {{ {} }}", clauses.join("  ")));
+        let delay = if seed.is_multiple_of(2) {
+            &"[0, inf)"
+        } else {
+            ["[0, inf)", "(1, inf)", "1", "[1, 3)", "[0, 2]"].choose(random).unwrap()
+        };
+        lines.push(format!("transition t{id} after {delay} {{ {} }}", clauses.join("  ")));
     }
     format!("net game\n{}\ndanger dead: deadlock\ndanger full: tokens(p0) > 1 && !p1", lines.join("\n"))
 }

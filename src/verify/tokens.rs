@@ -11,14 +11,14 @@ use crate::net::Net;
 use crate::simulate::{self, Action, Ending, Script, World};
 
 /// Searches until `look` has seen enough, starting again whenever a place outgrows its bits. `look` sees each batch,
-/// and keeps what it finds in a `T`. Also returns the number of states, and whether that is all of them.
-fn sweep<T: Default>(
-    mut game: TokenGame,
+/// and keeps what it finds in a `T`. Also returns the search, and whether it is complete.
+fn sweep<'a, T: Default>(
+    mut game: TokenGame<'a>,
     (sweep, memory): (Sweep, Memory),
     mut growth: Growth,
     limits: &Limits,
     mut look: impl FnMut(&Search<TokenGame>, &mut T) -> bool,
-) -> (T, usize, Result<bool, Stop>) {
+) -> (T, Search<TokenGame<'a>>, Result<bool, Stop>) {
     loop {
         let (mut search, mut found) = (Search::new(game, sweep, memory, limits), T::default());
         let wider = loop {
@@ -44,7 +44,7 @@ fn sweep<T: Default>(
         };
         match wider {
             Ok(wider) => game = wider,
-            Err(outcome) => return (found, search.states(), outcome.map_err(|stop| growth.explain(stop))),
+            Err(outcome) => return (found, search, outcome.map_err(|stop| growth.explain(stop))),
         }
     }
 }
@@ -64,7 +64,7 @@ pub fn reach(net: &Net, game: TokenGame, plan: &Plan, limits: &Limits) -> Result
         }
         plan.until.is_reached(paths)
     };
-    let ((mut paths, fires), states, outcome) =
+    let ((mut paths, fires), search, outcome) =
         sweep(game, (Sweep::Broad, Memory::Paths), Growth::new(net, PATIENCE_WHEN_UNBOUNDED), limits, look);
     paths.resize(net.dangers.len(), None);
     let runs = paths.iter().enumerate().map(|(danger, path)| {
@@ -83,7 +83,7 @@ pub fn reach(net: &Net, game: TokenGame, plan: &Plan, limits: &Limits) -> Result
         runs: runs.map(Option::transpose).try_collect()?,
         is_complete: outcome == Ok(true),
         stopped: outcome.err(),
-        states,
+        states: search.states(),
         fires: Some(fires),
     })
 }
@@ -98,7 +98,14 @@ struct Adjacency {
 }
 
 pub fn size(net: &Net, limits: &Limits) -> Option<Size> {
-    let is_cyclic = has_early_cycle(net, TokenGame::new(net)?, limits);
+    let undangered = Net { dangers: Vec::new(), ..net.clone() };
+    let is_cyclic = has_early_cycle(net, TokenGame::new(&undangered)?, limits);
+    if is_cyclic && has_few_markings(net, TokenGame::new(&undangered)?, limits) {
+        return None;
+    }
+    // The path classes of a net with time are left to the path graph.
+    let game =
+        if is_cyclic { TokenGame::new(&undangered) } else { TokenGame::new(net).filter(|game| !game.is_timed()) }?;
     let look = |search: &Search<TokenGame>, (edges, graph): &mut (u64, Adjacency)| {
         *edges += search.edges().iter().filter(|edge| edge.target != Target::None).count() as u64;
         for edge in search.edges().iter().filter(|_| !is_cyclic) {
@@ -111,21 +118,31 @@ pub fn size(net: &Net, limits: &Limits) -> Option<Size> {
         false
     };
     let memory = if is_cyclic { Memory::Nothing } else { Memory::Targets };
-    let ((edges, mut graph), states, outcome) =
-        sweep(TokenGame::new(net)?, (Sweep::Broad, memory), Growth::new(net, 0), limits, look);
+    let ((edges, mut graph), search, outcome) = sweep(game, (Sweep::Broad, memory), Growth::new(net, 0), limits, look);
     let counts = (!is_cyclic && outcome.is_ok()).then(|| {
-        graph.ends.resize(states, graph.targets.len());
+        graph.ends.resize(search.states(), graph.targets.len());
         graph.count_paths()
     });
-    let ((path_classes, dangerous_path_classes), states) = (counts.flatten().unzip(), states as u64);
+    let ((path_classes, dangerous_path_classes), states) = (counts.flatten().unzip(), search.states() as u64);
     Some(Size {
         state_classes: states,
         edges,
-        markings: states,
+        markings: search.space.markings(search.stores()) as u64,
         path_classes,
         dangerous_path_classes,
         stopped: outcome.err(),
     })
+}
+
+/// Where many classes share a marking, the machine is faster, because it works out each marking's moves only once.
+fn has_few_markings(net: &Net, game: TokenGame, limits: &Limits) -> bool {
+    const SAMPLE: usize = 20_000;
+    const CLASSES_A_MARKING: usize = 12;
+    game.is_timed() && {
+        let look = |search: &Search<TokenGame>, (): &mut ()| search.states() > SAMPLE;
+        let ((), search, _) = sweep(game, (Sweep::Broad, Memory::Nothing), Growth::new(net, 0), limits, look);
+        search.states() > SAMPLE.max(CLASSES_A_MARKING * search.space.markings(search.stores()))
+    }
 }
 
 /// A short dive finds a cycle in nearly every net that has one, and spares the real search keeping its edges.

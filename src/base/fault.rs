@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::Number;
-use crate::expr::Value;
+use super::{Number, Value};
 
 /// Everything goes by name, so that a fault made for one net applies to its variants.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
