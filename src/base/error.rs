@@ -111,6 +111,10 @@ pub fn suggestion<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>)
     let mut known: Vec<String> = known.into_iter().map(|other| other.as_ref().to_owned()).collect();
     known.sort();
     known.dedup();
+    if let Some(member) = known.iter().find(|other| other.strip_prefix(name).is_some_and(|rest| rest.starts_with('[')))
+    {
+        return format!("that is a family: name a member, such as `{member}`");
+    }
     let distance = |other: &&String| strsim::osa_distance(&name.to_lowercase(), &other.to_lowercase());
     let tolerated = name.chars().count().min(60) / 3;
     match known.iter().min_by_key(distance) {

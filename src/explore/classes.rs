@@ -35,8 +35,9 @@ impl Classes<'_> {
         packed.clear();
         packed.extend(situation.to_le_bytes());
         zone.pack(packed);
-        // Routing by zone keeps each zone in one shard; inclusion needs all zones of a situation together instead.
-        outbox.offer(label, packed, if self.inclusion { &packed[..HEAD] } else { &packed[HEAD..] });
+        // Routing by zone keeps each zone in one shard; inclusion needs all zones of kindred situations together.
+        let family = self.machine.family(situation).to_le_bytes();
+        outbox.offer(label, packed, if self.inclusion { &family } else { &packed[HEAD..] });
     }
 }
 
@@ -66,8 +67,9 @@ impl Space for Classes<'_> {
 
     fn admit(&self, store: &mut Store, offers: &[&[u8]], admitted: &mut Vec<(u32, bool)>) {
         match self.inclusion {
-            true => admitted
-                .extend(offers.iter().map(|offer| store.admit_unless_included(situation(offer), &offer[HEAD..]))),
+            true => admitted.extend(offers.iter().map(|offer| {
+                store.admit_unless_included(situation(offer), self.machine.wider(situation(offer)), &offer[HEAD..])
+            })),
             false => store.admit(offers, HEAD, admitted),
         }
     }

@@ -23,7 +23,7 @@ impl Rules {
     }
 
     pub fn one_region(net: &Net) -> Self {
-        Self { regions: vec![0; net.nodes.len()], enumerates: !net.surely_ends(), ..Self::default() }
+        Self { regions: vec![0; net.nodes.len()], normalises: !net.surely_ends(), ..Self::default() }
     }
 }
 

@@ -83,7 +83,7 @@ impl PathGraph {
         };
         Ok(match longest {
             Some(events) => Some(Rules { fuel: regions.contains(&1).then_some(events), regions, ..Rules::default() }),
-            None => net.horizon.is_some().then(|| Rules { enumerates: false, ..Rules::one_region(net) }),
+            None => net.horizon.is_some().then(|| Rules { normalises: false, ..Rules::one_region(net) }),
         })
     }
 

@@ -49,13 +49,18 @@ impl Store {
         states.insert_group(rows.chunks_exact(length + size_of::<u32>()), |state| admitted.push(state));
     }
 
-    /// The state that includes this one, or else a new one, which covers those that it includes.
-    pub fn admit_unless_included(&mut self, head: u32, zone: &[u8]) -> (u32, bool) {
+    /// The state that includes this one, with its own head or a `wider` one, or else a new state, which covers those
+    /// that it includes.
+    pub fn admit_unless_included(&mut self, head: u32, wider: &[u32], zone: &[u8]) -> (u32, bool) {
         let Self { zones, states, widest, covered, .. } = self;
-        let widest = widest.entry(head).or_default();
-        if let Some(&(state, _)) = widest.iter().rev().find(|(_, other)| time::includes(zones.get(*other), zone)) {
+        let mut rivals = std::iter::once(&head)
+            .chain(wider)
+            .filter_map(|head| widest.get(head))
+            .flat_map(|states| states.iter().rev());
+        if let Some(&(state, _)) = rivals.find(|(_, other)| time::includes(zones.get(*other), zone)) {
             return (state, false);
         }
+        let widest = widest.entry(head).or_default();
         for (state, _) in widest.extract_if(.., |(_, other)| time::includes(zone, zones.get(*other))) {
             covered.grow_and_insert(state as usize);
         }

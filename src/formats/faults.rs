@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json, json};
 use sha2::{Digest, Sha256};
 
-use crate::base::{Error, Number, Result, number, suggestion};
-use crate::expr::{Type, Value};
-use crate::lang::{Setup, same_name};
-use crate::net::{Arrival, Fault, Field, Net, Point};
+use super::values::{exact, find, load, load_fields, load_time, store, store_fields, text_of, without_repeats};
+use crate::base::{Error, Number, Result, number};
+use crate::lang::Setup;
+use crate::net::{Arrival, Fault, Net, Point};
 
 const FORMAT: &str = "faultnet-faults/1";
 
@@ -46,8 +46,10 @@ pub struct Provenance {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a fault")]
 struct StoredFault {
+    #[serde(deserialize_with = "without_repeats")]
     inputs: Map<String, Json>,
     /// One arrival, a list of them, or null.
+    #[serde(deserialize_with = "without_repeats")]
     messages: Map<String, Json>,
     functions: Vec<StoredPoint>,
 }
@@ -75,67 +77,6 @@ pub fn fingerprint(text: &str) -> String {
         .iter()
         .map(|byte| format!("{byte:02x}"))
         .collect()
-}
-
-/// A JSON number if any reader gets it back exactly, and otherwise a string.
-pub fn exact(value: &Number) -> Json {
-    const DIGITS_OF_A_DOUBLE: usize = 15;
-    let short =
-        number::decimal(value).filter(|text| text.bytes().filter(u8::is_ascii_digit).count() <= DIGITS_OF_A_DOUBLE);
-    short.and_then(|text| text.parse().ok()).map_or_else(|| number::show(value).into(), Json::Number)
-}
-
-fn text_of(stored: &Json) -> String {
-    stored.as_str().map_or_else(|| stored.to_string(), Into::into)
-}
-
-fn store(value: &Value, ty: &Type) -> Json {
-    match (value, ty) {
-        (_, Type::Enum(_)) => ty.show(value).into(),
-        (Value::Bool(truth), _) => (*truth).into(),
-        (Value::Number(number), _) => exact(number),
-    }
-}
-
-fn load(stored: &Json, name: &str, ty: &Type) -> Result<Value> {
-    let text = text_of(stored);
-    let wrong = Error::input(format!("`{name}` is {stored}, which is not of the type `{ty}`"));
-    let value = match ty {
-        Type::Bool => stored.as_bool().map(Value::Bool),
-        Type::Enum(enumeration) => match enumeration.members.iter().position(|member| *member == text) {
-            Some(position) => Some(Value::Number(position.into())),
-            None => return Err(wrong.help(suggestion(&text, &enumeration.members))),
-        },
-        _ => number::parse(&text).map(Value::Number),
-    };
-    value.filter(|value| ty.holds(value)).ok_or(wrong)
-}
-
-fn load_time(stored: &Json, name: &str) -> Result<Number> {
-    let time = load(stored, name, &Type::Real)?.number();
-    if time < Number::ZERO {
-        Err(Error::input(format!("`{name}` is {stored}, and a time cannot be negative")))
-    } else {
-        Ok(time)
-    }
-}
-
-fn store_fields(values: &BTreeMap<String, Value>, fields: &[Field]) -> Map<String, Json> {
-    fields.iter().filter_map(|field| Some((field.name.clone(), store(values.get(&field.name)?, &field.ty)))).collect()
-}
-
-fn load_fields(stored: &Map<String, Json>, fields: &[Field], kind: &str) -> Result<BTreeMap<String, Value>> {
-    let loaded = stored.iter().map(|(name, value)| {
-        let field = find(name, fields, |field| &field.name, kind)?;
-        Ok((field.name.clone(), load(value, name, &field.ty)?))
-    });
-    loaded.collect()
-}
-
-fn find<'a, T>(name: &str, items: &'a [T], name_of: fn(&T) -> &String, kind: &str) -> Result<&'a T> {
-    let unknown =
-        || Error::input(format!("the net has no {kind} `{name}`")).help(suggestion(name, items.iter().map(name_of)));
-    items.iter().find(|item| same_name(name_of(item), name)).ok_or_else(unknown)
 }
 
 impl FaultFile {
@@ -277,6 +218,12 @@ impl StoredFault {
             });
             let mut arrivals: Vec<Arrival> =
                 arrivals.collect::<Result<_>>().map_err(|error| error.within(format!("`{name}`")))?;
+            if let Some(times) =
+                place.injection().and_then(|injection| injection.times).filter(|times| arrivals.len() > *times)
+            {
+                let error = Error::input(format!("`{name}` comes {} times, and the limit is {times}", arrivals.len()));
+                return Err(error.help("raise it under \"injections\", or with `--injections`"));
+            }
             arrivals.sort_by(|a, b| a.at.cmp(&b.at));
             let gaps = std::iter::once(Number::ZERO)
                 .chain(arrivals.iter().map(|arrival| arrival.at.clone()))

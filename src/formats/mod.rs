@@ -3,10 +3,12 @@
 mod faults;
 mod nets;
 mod scenario;
+mod values;
 
-pub use faults::{FaultFile, Provenance, exact, fingerprint};
+pub use faults::{FaultFile, Provenance, fingerprint};
 pub use nets::{Converted, NetFormat};
 pub use scenario::Scenario;
+pub use values::exact;
 
 use std::borrow::Cow;
 

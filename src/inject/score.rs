@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::table::Table;
-use crate::base::{Error, Limits, Result, Run, Set};
+use crate::base::{Error, Limits, Number, Result, Run, Set, number};
 use crate::explore::{Engine, Event, Finding, Follow, Label, Lasso, Memory, Rules, Sweep};
 use crate::net::{Fault, Form, Interval, Net, PlaceKind};
 
@@ -25,6 +25,8 @@ pub struct Scorer {
     engine: Engine,
     /// For the endless runs of a net that may have some.
     ticking: Option<Engine>,
+    /// The longest duration that divides all of the net's own.
+    tick: Number,
     limits: Limits,
     /// The states that its searches have visited.
     states: usize,
@@ -47,18 +49,20 @@ struct Outcome {
 impl Scorer {
     pub fn new(net: &Net, limits: &Limits) -> Result<Self> {
         let mut net = net.clone();
-        // The fault alone says when and how often each message comes.
-        for place in &mut net.places {
+        // A message comes only as often as the fault says, which bounds it. An input that has to come does so anyway.
+        for place in net.places.iter_mut().filter(|place| !place.delay.as_ref().is_some_and(Interval::must_end)) {
             if let PlaceKind::Injected(injection) = &mut place.kind {
-                (injection.times, place.delay) = (Some(u32::MAX as usize), Some(Interval::ANY));
+                injection.times = Some(u32::MAX as usize);
             }
         }
         let rules = Rules { follow: Follow::Promptly, pinned: true, judges_safety: true, ..Rules::safe_for(&net) };
         let ticking = (!net.surely_ends() && net.horizon.is_none())
             .then(|| Engine::new(&net, Rules { ticks: true, ..rules.clone() }));
+        let engine = Engine::new(&net, rules)?;
         Ok(Self {
             ticking: ticking.transpose()?,
-            engine: Engine::new(&net, rules)?,
+            tick: engine.grid.tick.clone(),
+            engine,
             limits: limits.clone(),
             states: 0,
             admitted: Set::default(),
@@ -66,8 +70,45 @@ impl Scorer {
     }
 
     pub fn score(&mut self, fault: &Fault) -> Result<Score> {
-        let Outcome { dangerous, safe } = self.apply(fault, Sweep::Deep)?;
+        let Outcome { dangerous, safe } = self.apply(&self.coarsened(fault), Sweep::Deep)?;
         Ok(Score { success: dangerous.is_some(), sure: dangerous.is_some() && safe.is_none() })
+    }
+
+    /// A fault that no run can tell from this one, on a coarse grid however fine its times are. Only the whole ticks of
+    /// each time matter, and the order of what is left over.
+    fn coarsened(&self, fault: &Fault) -> Fault {
+        let mut coarse = fault.clone();
+        let arrivals = coarse.messages.values_mut().flatten().collect_vec();
+        let remainders = arrivals
+            .iter()
+            .map(|arrival| (&arrival.at / &self.tick).fract())
+            .chain([Number::ZERO])
+            .sorted()
+            .dedup()
+            .collect_vec();
+        for arrival in arrivals {
+            let ticks = &arrival.at / &self.tick;
+            let rank = remainders.partition_point(|remainder| *remainder < ticks.fract());
+            arrival.at = (number::floor(&ticks) + Number::from(rank) / Number::from(remainders.len())) * &self.tick;
+        }
+        coarse
+    }
+
+    /// Which part of a fault keeps every run from starting.
+    fn objection(&mut self, fault: &Fault) -> Result<Error> {
+        let parts = std::iter::once(None).chain(fault.messages.iter().map(Some));
+        for part in parts {
+            self.engine.pin(&Fault {
+                messages: part.map(|(name, arrivals)| (name.clone(), arrivals.clone())).into_iter().collect(),
+                ..fault.clone()
+            })?;
+            if !self.engine.can_start()? {
+                return Ok(Error::input(part.map_or("its inputs break an `assume`".into(), |(name, _)| {
+                    format!("`{name}` breaks its `injected when`")
+                })));
+            }
+        }
+        Ok(Error::input("its messages together break an `injected when`"))
     }
 
     fn apply(&mut self, fault: &Fault, sweep: Sweep) -> Result<Outcome> {
@@ -118,9 +159,10 @@ impl Scorer {
         if self.admitted.contains(&number) {
             return Ok(());
         }
+        let fault = &self.coarsened(fault);
         self.engine.pin(fault)?;
         if !self.engine.can_start()? {
-            return Err(Error::input("its values break an `assume`, an `injected when` or a type of the net"));
+            return Err(self.objection(fault)?);
         }
         let net = self.engine.machine.net();
         let depends_on_the_run = net.injected().any(|(_, injection)| injection.when.reads_state())

@@ -104,9 +104,13 @@ fn minimal(sets: &[(Net, Checked)]) -> String {
 fn details(net: &Net, checked: &Checked, variant: Option<&str>) -> Vec<String> {
     let faults = if net.nodes.len() > 1 { format!(" {}", with_faulty(&net.faulty())) } else { String::new() };
     let (subject, proved) = (title(net, variant) + &faults, listed(checked.unreachable()));
+    let cut = net
+        .horizon
+        .as_ref()
+        .map_or(String::new(), |horizon| format!(" when runs are cut off at time {}", number::show(horizon)));
     let mut paragraphs = Vec::new();
     for (danger, witness) in checked.reached() {
-        paragraphs.push(format!("dangerous: {subject} can reach {danger}\n\n{}", run::text(witness)));
+        paragraphs.push(format!("dangerous: {subject} can reach {danger}{cut}\n\n{}", run::text(witness)));
     }
     if checked.verdict() == Verdict::Safe {
         paragraphs.push(format!(

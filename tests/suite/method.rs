@@ -167,6 +167,37 @@ fn a_tie_succeeds_but_not_surely() {
     assert_eq!(inject::score(&correct, &variant, &faults, &Limits::default()).unwrap(), expected);
 }
 
+fn scores(items: &str, listed: &str) -> faultnet::Result<Vec<bool>> {
+    let net = build(&format!("net n {items}"), &Setup::default())?;
+    let faults = FaultFile::parse("f", &format!(r#"{{"faults": [{listed}]}}"#))?.faults(&net, &net)?;
+    Ok(inject::score(&net, &net, &faults, &Limits::default())?.iter().map(|score| score.success).collect())
+}
+
+const RACE: &str = "input place m  place timer marked after 0.3  place late  transition t { take timer  unless m  put late }  danger d: late";
+
+#[test]
+fn times_of_any_precision_are_scored_exactly() {
+    let at = |time: &str| format!(r#"{{"messages": {{"m": {{"at": {time}}}}}}}"#);
+    assert_eq!(
+        scores(RACE, &[at("0.29999999999999999999999999"), at("0.30000000000000004")].join(",")).unwrap(),
+        [false, true]
+    );
+}
+
+#[test]
+fn an_input_that_has_to_come_does_so_if_a_fault_leaves_it_out() {
+    assert_eq!(scores(&RACE.replace("place m", "place m after [0, 0.2]"), "{}").unwrap(), [false]);
+}
+
+#[test]
+fn a_fault_cannot_send_more_than_the_net_allows() {
+    for (messages, cause) in
+        [(r#""m": [{"at": 1}, {"at": 2}]"#, "comes 2 times"), (r#""m": {"at": 1}, "m": {"at": 2}"#, "given twice")]
+    {
+        assert!(scores(RACE, &format!(r#"{{"messages": {{{messages}}}}}"#)).unwrap_err().to_string().contains(cause));
+    }
+}
+
 #[test]
 fn fault_files_keep_every_value() {
     let setup = Setup::faulty(["Input", "A"]);

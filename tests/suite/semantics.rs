@@ -114,6 +114,16 @@ fn a_loop_over_symbolic_data_converges() {
 }
 
 #[test]
+fn running_sums_and_maxima_converge() {
+    for update in ["max(v, x)", "max(v, m)", "v + abs(m)"] {
+        let items = format!(
+            "input x: int  var v: int = 0  transition t after 1 {{ choose m: int  set v = {update} }}  danger negative: v < 0  danger large: v > 99"
+        );
+        assert_reaches(&items, &[], &["large"]);
+    }
+}
+
+#[test]
 fn errors_in_the_net_come_with_their_run() {
     assert_error("place a marked  place b marked  transition t { take a  put b }", "`b`, which is full");
     assert_error(

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::layout::{CONDITION, ERROR, Layout, Variable, region, timer};
@@ -10,7 +9,7 @@ use super::{DataStep, Event, Finding, Machine, Move, Step};
 use crate::base::{Few, Stop};
 use crate::explore::evaluate::Check;
 use crate::explore::time::{Column, Order, Passage};
-use crate::expr::{Op, PlaceId, Term};
+use crate::expr::{PlaceId, Term};
 
 /// The event at hand, and what all its branches have in common.
 pub struct Occasion<'a> {
@@ -73,6 +72,11 @@ impl Branch {
         self.renewed.push((Variable::Due(timer), Moment::Starts(delay)));
     }
 
+    pub fn holding(mut self, cell: usize, value: Term) -> Self {
+        self.cells[cell] = value.0;
+        self
+    }
+
     pub fn ordered(mut self, earlier: Moment, later: Moment, strict: bool) -> Self {
         self.orders.push((earlier, later, strict));
         self
@@ -126,7 +130,7 @@ impl Machine {
         Ok(Some(branch))
     }
 
-    fn add_condition(&mut self, branch: &mut Branch, condition: Term) {
+    pub(super) fn add_condition(&mut self, branch: &mut Branch, condition: Term) {
         branch.cells[CONDITION] = self.solver.terms.and(branch.condition(), condition).0;
         branch.assumed = self.solver.terms.and(branch.assumed, condition);
     }
@@ -143,26 +147,6 @@ impl Machine {
         self.add_condition(&mut branch, condition);
         self.add_condition(&mut other, opposite);
         Ok([Some(branch), Some(other)])
-    }
-
-    /// One branch for each combination of values that the enumerated cells can have.
-    pub(super) fn enumerate(&mut self, layout: &Layout, branch: Branch) -> Result<Vec<Branch>, Stop> {
-        let mut branches = vec![branch];
-        for (cell, values) in &layout.enumerated {
-            let held = Term(branches[0].cells[*cell]);
-            if self.solver.terms.value(held).is_some() {
-                continue;
-            }
-            for (branch, value) in std::mem::take(&mut branches).into_iter().cartesian_product(values) {
-                let value = self.solver.terms.constant(value.clone());
-                let is_value = self.solver.terms.binary(Op::Equal, held, value);
-                if let [Some(mut branch), _] = self.split(branch, is_value)? {
-                    branch.cells[*cell] = value.0;
-                    branches.push(branch);
-                }
-            }
-        }
-        Ok(branches)
     }
 
     /// The branch that passes the checks. Those that fail one become moves into an error.
@@ -245,7 +229,13 @@ impl Machine {
             tested: branch.tested.into(),
             renamed: renamed.into(),
         };
-        let target = goes_on.then(|| self.intern(&branch.cells));
+        let (known, target) = (self.situations(), goes_on.then(|| self.intern(&branch.cells)));
+        // Nothing stands in for what an instant event leads to, so that a cycle of those shows as one.
+        if let Some(target) = target
+            .filter(|_| layout.rules.normalises && layout.has_data && !step.is_instant && self.situations() > known)
+        {
+            self.relate(target, &branch.cells);
+        }
         self.moves.push(Move {
             step: self.steps.insert_full(step).0 as u32,
             data: self.data.insert_full(data).0 as u32,

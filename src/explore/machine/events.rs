@@ -61,12 +61,12 @@ impl Machine {
     fn await_arrival(&self, layout: &Layout, branch: &mut Branch, place: PlaceId) {
         let (cells, Some(timer)) = (&layout.places[place], layout.places[place].timer) else { return };
         let received = branch.cells[cells.received];
-        let delay = match layout.net.places[place].injection().and_then(|injection| injection.times) {
-            _ if layout.rules.pinned => {
-                self.pins[branch.cells[PINS] as usize].arrival(place, received).map(|at| layout.delays.len() + at)
-            }
-            times => times.is_none_or(|times| (received as usize) < times).then_some(timer),
-        };
+        let pinned = self.pins[branch.cells[PINS] as usize].arrival(place, received).map(|at| layout.delays.len() + at);
+        let is_left = layout.net.places[place]
+            .injection()
+            .and_then(|injection| injection.times)
+            .is_none_or(|times| (received as usize) < times);
+        let delay = pinned.or((is_left && (!layout.rules.pinned || layout.delays[timer].must_end())).then_some(timer));
         branch.cells[layout.statuses + timer] = timer::OFF;
         delay.into_iter().for_each(|delay| branch.start(layout, timer, delay));
     }
@@ -76,17 +76,18 @@ impl Machine {
         let (place, cells, rules) = (&layout.net.places[id], &layout.places[id], &layout.rules);
         let Some(injection) = place.injection() else { return Ok(()) };
         let is_blocked = occasion.timer.is_some_and(|timer| layout.is_blocked(before, timer));
+        let (pins, nth) = (self.pins[before[PINS] as usize].clone(), before[cells.received]);
+        let pinned = pins.arrival(id, nth);
         let is_counted = injection.sender.is_some() && rules.most_injected.is_some();
-        if (is_blocked && !rules.pinned) || (is_counted && rules.most_injected == Some(before[INJECTED])) {
+        if (is_blocked && pinned.is_none()) || (is_counted && rules.most_injected == Some(before[INJECTED])) {
             return Ok(());
         }
-        let (mut branch, nth) = (begin(occasion), before[cells.received]);
+        let mut branch = begin(occasion);
         branch.cells[INJECTED] += u32::from(is_counted);
-        branch.cells[cells.received] += u32::from(injection.times.is_some() || rules.stamps);
+        branch.cells[cells.received] += u32::from(injection.times.is_some() || rules.stamps || pinned.is_some());
         branch.renewed.push((Variable::Stamp(id, nth), Moment::Now));
         self.await_arrival(layout, &mut branch, id);
-        let pins = self.pins[before[PINS] as usize].clone();
-        let fields = match pins.arrival(id, nth) {
+        let fields = match pinned {
             Some(at) => pins.arrivals[at].1.clone(),
             None => {
                 let first_serial = if rules.stamps { nth } else { 0 };
@@ -105,7 +106,7 @@ impl Machine {
         let checks = evaluator.checks;
         let Some(branch) = self.pass(occasion, branch, checks)? else { return Ok(()) };
         let [arrives, missed] = self.split(branch, allowed)?;
-        if let Some(missed) = missed.filter(|_| rules.pinned) {
+        if let Some(missed) = missed.filter(|_| pinned.is_some()) {
             self.settle(&Occasion { event: Event::Miss(id), ..*occasion }, missed, Vec::new(), Vec::new())?;
         }
         let Some(mut branch) = arrives else { return Ok(()) };
@@ -114,7 +115,7 @@ impl Machine {
     }
 
     /// A symbol for a new value, with a serial that the situation does not use.
-    fn draw(
+    pub(super) fn draw(
         &mut self,
         layout: &Layout,
         branch: &mut Branch,
@@ -273,7 +274,7 @@ impl Machine {
     ) -> Result<(), Stop> {
         let layout = occasion.layout;
         let Some(branch) = self.pass(occasion, branch, checks)? else { return Ok(()) };
-        let mut pending = self.enumerate(layout, branch)?.into_iter().map(|branch| (branch, 0)).collect_vec();
+        let mut pending = self.normalise(layout, branch)?.into_iter().map(|branch| (branch, 0)).collect_vec();
         while let Some((mut branch, mut next)) = pending.pop() {
             while affected.get(next).is_some_and(|&id| !layout.arcs_allow(&branch.cells, &layout.net.transitions[id])) {
                 branch.cells[layout.statuses + affected[next]] = timer::OFF;

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{Follow, Rules, monitors};
 use crate::explore::time::Grid;
 use crate::expr::{Expr, NodeId, PlaceId, Value};
-use crate::net::{Form, Interval, Net, PlaceKind, Structure, Transition, TransitionId};
+use crate::net::{Effect, Form, Interval, Net, PlaceKind, Structure, Transition, TransitionId};
 
 pub const STARTED: usize = 0;
 pub const CONDITION: usize = 1;
@@ -95,6 +95,8 @@ pub struct Layout {
     pub rules: Rules,
     pub structure: Structure,
     pub may_be_endless: bool,
+    /// Whether values come from outside, about which situations can know more or less.
+    pub has_data: bool,
     pub places: Vec<PlaceCells>,
     pub timers: Vec<Timer>,
     /// The timers of each region.
@@ -104,8 +106,8 @@ pub struct Layout {
     pub delays: Vec<Interval>,
     /// For each cell of data, whether a danger or an `injected when` reads it.
     pub observed: Vec<bool>,
-    /// The cells of data that are split into constants, with the values of each.
-    pub enumerated: Vec<(usize, Vec<Value>)>,
+    /// The cells of data that are kept in a normal form, each with its values if they are few.
+    pub normalised: Vec<(usize, Option<Vec<Value>>)>,
     /// The variables that each transition reads.
     pub reads: Vec<Vec<usize>>,
     /// For each place, whether nothing takes its tokens away.
@@ -172,11 +174,14 @@ impl Layout {
         let mut layout = Self {
             structure: Structure::of(&net),
             may_be_endless: !net.surely_ends(),
+            has_data: !net.inputs.is_empty()
+                || net.injected().next().is_some()
+                || net.transitions.iter().flat_map(|t| &t.effects).any(|effect| matches!(effect, Effect::Choose(..))),
             reads: net.transitions.iter().map(variables_of).collect(),
             permanent: net.permanent_places(),
             observed: vec![false; size],
             dangers: Vec::new(),
-            enumerated: Vec::new(),
+            normalised: Vec::new(),
             net,
             rules,
             places,
@@ -190,7 +195,7 @@ impl Layout {
             size,
         };
         layout.add_observers();
-        layout.enumerated = layout.small_cells();
+        layout.normalised = layout.typed_cells();
         layout
     }
 
@@ -220,7 +225,7 @@ impl Layout {
         }
     }
 
-    fn small_cells(&self) -> Vec<(usize, Vec<Value>)> {
+    fn typed_cells(&self) -> Vec<(usize, Option<Vec<Value>>)> {
         const FEW: usize = 16;
         let fields = self
             .net
@@ -228,7 +233,7 @@ impl Layout {
             .iter()
             .flat_map(|place| std::iter::repeat_n(&place.fields, place.room()).flatten().map(|field| &field.ty));
         let typed = self.data_cells().zip(self.net.variables.iter().map(|variable| &variable.ty).chain(fields));
-        typed.filter(|_| self.rules.enumerates).filter_map(|(cell, ty)| Some((cell, ty.values(FEW)?))).collect()
+        typed.filter(|_| self.rules.normalises).map(|(cell, ty)| (cell, ty.values(FEW))).collect()
     }
 
     fn cells_of(&self, leaf: &Expr) -> Vec<usize> {

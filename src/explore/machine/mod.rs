@@ -6,6 +6,7 @@
 
 mod branch;
 mod events;
+mod kinship;
 mod layout;
 mod monitors;
 mod pins;
@@ -34,8 +35,8 @@ pub struct Rules {
     /// The region of each node.
     pub regions: Vec<usize>,
     pub follow: Follow,
-    /// Splits stored values of small types into constants. That splits classes, but lets a loop over them converge.
-    pub enumerates: bool,
+    /// Keeps stored values in a normal form. That splits classes, but lets loops over data converge.
+    pub normalises: bool,
     /// Injected messages come as a fault says.
     pub pinned: bool,
     /// Also tells whether an ended run can have met no danger.
@@ -132,6 +133,7 @@ pub struct Machine {
     /// The moves of each situation that has been expanded.
     expansions: Vec<Option<Range<Label>>>,
     moves: Vec<Move>,
+    kinship: kinship::Kinship,
     steps: IndexSet<Step>,
     data: IndexSet<DataStep>,
     pins: IndexMap<pins::Key, Arc<Pins>>,
@@ -146,6 +148,7 @@ impl Machine {
         Self {
             layout: Layout::new(net.clone(), rules).into(),
             fullest: (0, 0),
+            kinship: Default::default(),
             solver,
             situations,
             expansions,

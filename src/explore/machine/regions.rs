@@ -78,7 +78,9 @@ impl Layout {
     fn binding<'a>(&'a self, cells: &'a [u32], region: usize) -> impl Iterator<Item = usize> {
         let binds = move |&id: &usize| {
             let delay = &self.delays[id];
-            let is_pinned = self.rules.pinned && matches!(self.timers[id].owner, Owner::Arrival(_));
+            let is_pinned = self.rules.pinned
+                && matches!(self.timers[id].owner, Owner::Arrival(_))
+                && !(delay.eventually && self.is_blocked(cells, id));
             self.is_pending(cells, id)
                 && (is_pinned || delay.high.is_some() || (self.is_owed(cells, id) && self.net.horizon.is_none()))
         };

@@ -1,11 +1,13 @@
-//! Forgets what a situation knows about data that is gone, and renames the rest, so that equal futures merge.
+//! Brings a situation's data into a normal form, so that equal futures merge: forgets what is gone, renames the rest.
 
 use itertools::Itertools;
 
 use super::Machine;
+use super::branch::Branch;
 use super::layout::{CONDITION, Layout};
-use crate::base::{Map, Set};
-use crate::expr::{Role, Symbol, Term};
+use crate::base::{Map, Set, Stop};
+use crate::expr::{Node, Op, Role, Sort, Symbol, Term, Type};
+use crate::net::Field;
 
 impl Machine {
     /// Returns the old and new name of each symbol that was renamed.
@@ -14,6 +16,56 @@ impl Machine {
             cells[CONDITION] = self.forget(layout, cells).0;
         }
         if layout.may_be_endless { self.rename(layout, cells) } else { Vec::new() }
+    }
+
+    /// Splits the branch until each stored value has a form that a loop can come back to: a constant if its type is
+    /// small, and otherwise nothing with an `if` in it or with arithmetic on passing symbols.
+    pub(super) fn normalise(&mut self, layout: &Layout, branch: Branch) -> Result<Vec<Branch>, Stop> {
+        let (mut pending, mut done) = (vec![branch], Vec::new());
+        'branches: while let Some(mut branch) = pending.pop() {
+            for (cell, values) in &layout.normalised {
+                let (held, terms) = (Term(branch.cells[*cell]), &mut self.solver.terms);
+                if terms.value(held).is_some() {
+                    continue;
+                }
+                let parts = terms.parts([held]);
+                let conditional = parts.iter().find_map(|part| {
+                    if let Node::If([condition, ..]) = terms.node(*part) { Some(*condition) } else { None }
+                });
+                let is_linear =
+                    !parts.iter().any(|part| matches!(terms.node(*part), Node::Nonlinear(..) | Node::Apply(..)));
+                if let Some(values) = values {
+                    for value in values.iter().map(|value| terms.constant(value.clone())).collect_vec() {
+                        let is_value = self.solver.terms.binary(Op::Equal, held, value);
+                        let [case, _] = self.split(branch.clone(), is_value)?;
+                        pending.extend(case.map(|case| case.holding(*cell, value)));
+                    }
+                    continue 'branches;
+                } else if let Some(condition) = conditional {
+                    for (case, truth) in self.split(branch, condition)?.into_iter().zip([Term::TRUE, Term::FALSE]) {
+                        pending.extend(
+                            case.map(|case| case.holding(*cell, self.solver.terms.replace(held, condition, truth))),
+                        );
+                    }
+                    continue 'branches;
+                } else if is_linear && parts.len() > 1 && parts.iter().any(|&part| self.is_passing(part)) {
+                    let ty = if self.solver.terms.sort(held) == Sort::Int { Type::Int } else { Type::Real };
+                    let symbol = self.draw(
+                        layout,
+                        &mut branch,
+                        "",
+                        &Field { name: format!("<{ty} {cell}>"), ty },
+                        Role::Choice,
+                        0,
+                    );
+                    let defined = self.solver.terms.binary(Op::Equal, symbol, held);
+                    self.add_condition(&mut branch, defined);
+                    branch.cells[*cell] = symbol.0;
+                }
+            }
+            done.push(branch);
+        }
+        Ok(done)
     }
 
     /// Whether a symbol matters only while some cell holds it. What is known of inputs and functions always does.

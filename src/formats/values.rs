@@ -1,0 +1,97 @@
+//! Typed values in JSON.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::Deserializer;
+use serde::de::{self, MapAccess, Visitor};
+use serde_json::{Map, Value as Json};
+
+use crate::base::{Error, Number, Result, number, suggestion};
+use crate::expr::{Type, Value};
+use crate::lang::same_name;
+use crate::net::Field;
+
+/// A JSON number if any reader gets it back exactly, and otherwise a string.
+pub fn exact(value: &Number) -> Json {
+    const DIGITS_OF_A_DOUBLE: usize = 15;
+    let short =
+        number::decimal(value).filter(|text| text.bytes().filter(u8::is_ascii_digit).count() <= DIGITS_OF_A_DOUBLE);
+    short.and_then(|text| text.parse().ok()).map_or_else(|| number::show(value).into(), Json::Number)
+}
+
+pub fn text_of(stored: &Json) -> String {
+    stored.as_str().map_or_else(|| stored.to_string(), Into::into)
+}
+
+pub fn store(value: &Value, ty: &Type) -> Json {
+    match (value, ty) {
+        (_, Type::Enum(_)) => ty.show(value).into(),
+        (Value::Bool(truth), _) => (*truth).into(),
+        (Value::Number(number), _) => exact(number),
+    }
+}
+
+pub fn load(stored: &Json, name: &str, ty: &Type) -> Result<Value> {
+    let text = text_of(stored);
+    let wrong = Error::input(format!("`{name}` is {stored}, which is not of the type `{ty}`"));
+    let value = match ty {
+        Type::Bool => stored.as_bool().map(Value::Bool),
+        Type::Enum(enumeration) => match enumeration.members.iter().position(|member| *member == text) {
+            Some(position) => Some(Value::Number(position.into())),
+            None => return Err(wrong.help(suggestion(&text, &enumeration.members))),
+        },
+        _ => number::parse(&text).map(Value::Number),
+    };
+    value.filter(|value| ty.holds(value)).ok_or(wrong)
+}
+
+pub fn load_time(stored: &Json, name: &str) -> Result<Number> {
+    let time = load(stored, name, &Type::Real)?.number();
+    if time < Number::ZERO {
+        Err(Error::input(format!("`{name}` is {stored}, and a time cannot be negative")))
+    } else {
+        Ok(time)
+    }
+}
+
+pub fn store_fields(values: &BTreeMap<String, Value>, fields: &[Field]) -> Map<String, Json> {
+    fields.iter().filter_map(|field| Some((field.name.clone(), store(values.get(&field.name)?, &field.ty)))).collect()
+}
+
+pub fn load_fields(stored: &Map<String, Json>, fields: &[Field], kind: &str) -> Result<BTreeMap<String, Value>> {
+    let loaded = stored.iter().map(|(name, value)| {
+        let field = find(name, fields, |field| &field.name, kind)?;
+        Ok((field.name.clone(), load(value, name, &field.ty)?))
+    });
+    loaded.collect()
+}
+
+pub fn find<'a, T>(name: &str, items: &'a [T], name_of: fn(&T) -> &String, kind: &str) -> Result<&'a T> {
+    let unknown =
+        || Error::input(format!("the net has no {kind} `{name}`")).help(suggestion(name, items.iter().map(name_of)));
+    items.iter().find(|item| same_name(name_of(item), name)).ok_or_else(unknown)
+}
+
+/// Reads an object, and refuses a key that comes twice, of which serde would silently keep the last.
+pub fn without_repeats<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Map<String, Json>, D::Error> {
+    struct Entries;
+    impl<'de> Visitor<'de> for Entries {
+        type Value = Map<String, Json>;
+
+        fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+            out.write_str("an object")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self::Value, A::Error> {
+            let mut map = Map::new();
+            while let Some((key, value)) = entries.next_entry::<String, Json>()? {
+                if map.insert(key.clone(), value).is_some() {
+                    return Err(de::Error::custom(format!("`{key}` is given twice; several arrivals go in one list")));
+                }
+            }
+            Ok(map)
+        }
+    }
+    deserializer.deserialize_map(Entries)
+}
