@@ -174,8 +174,9 @@ impl<S: Space> Search<S> {
         &self.edges
     }
 
-    pub fn stores(&self) -> impl Iterator<Item = &Store> {
-        self.lanes.iter().map(|lane| &lane.store)
+    /// Frees all but the space and the states.
+    pub fn finish(self) -> (S, Vec<Store>) {
+        (self.space, self.lanes.into_iter().map(|lane| lane.store).collect())
     }
 
     /// The edges that lead back from a state to the root, as source and label.

@@ -4,7 +4,7 @@ use super::marking::require;
 use super::watch::Watch;
 use super::{Action, Marking, Refusal, World, narrate};
 use crate::base::{Arrival, Error, Number, Run, Stop};
-use crate::net::{Net, Property};
+use crate::net::{Net, Property, TransitionId};
 
 #[derive(Debug, Clone)]
 pub struct Script {
@@ -12,6 +12,14 @@ pub struct Script {
     /// In order of time.
     pub steps: Vec<(Number, Action)>,
     pub ending: Ending,
+}
+
+impl Script {
+    pub fn firings(&self) -> impl Iterator<Item = TransitionId> {
+        self.steps.iter().filter_map(|(_, action)| {
+            if let Action::Fire { transition, .. } = action { Some(*transition) } else { None }
+        })
+    }
 }
 
 /// What a script claims about the time after its last step.

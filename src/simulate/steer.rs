@@ -6,11 +6,11 @@ use crate::net::{Interval, Net};
 
 /// The wishes' own times are ignored. What they leave out happens only when it has to.
 pub fn steer(net: &Net, wishes: &Script) -> Script {
-    const LONGEST: usize = 10_000;
+    let longest = 2 * (net.transitions.len() + net.places.len());
     let (mut steps, mut times) = (Vec::new(), vec![Number::ZERO]);
     if let Ok(mut marking) = Marking::initial(net, &wishes.world) {
         let mut wished: Vec<&Action> = wishes.steps.iter().map(|(_, action)| action).collect();
-        while let Some((time, action)) = next_step(&marking, &wished, &times).filter(|_| steps.len() < LONGEST) {
+        while let Some((time, action)) = next_step(&marking, &wished, &times).filter(|_| steps.len() < longest) {
             wished.retain(|wish| **wish != action);
             let is_taken = marking.apply(&action).is_ok();
             times.push(time.clone());
@@ -20,7 +20,8 @@ pub fn steer(net: &Net, wishes: &Script) -> Script {
             }
         }
     }
-    Script { world: wishes.world.clone(), steps, ending: Ending::Rest }
+    let ending = if steps.len() < longest { Ending::Rest } else { Ending::Nothing };
+    Script { world: wishes.world.clone(), steps, ending }
 }
 
 fn next_step(marking: &Marking, wished: &[&Action], times: &[Number]) -> Option<(Number, Action)> {

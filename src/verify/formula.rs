@@ -6,7 +6,7 @@ use super::reach::{Plan, Reached};
 use crate::base::{Error, Limits, Result, Run, Stop};
 use crate::explore::{OneShot, Question};
 use crate::net::Net;
-use crate::simulate::{self, Action, Script};
+use crate::simulate::{self, Script};
 
 struct Prover<'a> {
     net: &'a Net,
@@ -27,6 +27,11 @@ pub fn reach(net: &Net, plan: &Plan, effort: u32, limits: &Limits) -> Result<Opt
 impl Prover<'_> {
     fn reach(&mut self, plan: &Plan) -> Result<Reached> {
         let mut reached = Reached { runs: vec![None; self.net.dangers.len()], ..Reached::default() };
+        // A net that may loop is probably not one-shot, and is sorted out before any long work on its dangers.
+        let may_loop = !self.net.surely_ends();
+        if may_loop {
+            self.require_one_shot()?;
+        }
         for danger in 0..self.net.dangers.len() {
             let run = self.run(Question::Danger(danger), None, true)?;
             reached.runs[danger] =
@@ -35,10 +40,15 @@ impl Prover<'_> {
                 return Ok(reached);
             }
         }
-        if self.run(Question::Breach, None, true)?.is_some() {
-            return Err(Stop::Solver("a net in which something happens twice".into()).into());
+        if !may_loop {
+            self.require_one_shot()?;
         }
         Ok(Reached { is_complete: true, fires: plan.is_thorough.then(|| self.fires()), ..reached })
+    }
+
+    fn require_one_shot(&mut self) -> Result<()> {
+        let breach = self.run(Question::Breach, None, true)?;
+        breach.map_or(Ok(()), |_| Err(Stop::Solver("a net in which something happens twice".into()).into()))
     }
 
     /// A confirmed run for the question, or `None` if there is none.
@@ -56,8 +66,9 @@ impl Prover<'_> {
                 Ok(None) if stories.is_empty() => return Ok(None),
                 _ => break,
             };
-            match simulate::confirm(self.net, &simulate::steer(self.net, &story), danger) {
-                Ok(run) if danger.is_some() => return Ok(Some(run)),
+            let script = simulate::steer(self.net, &story);
+            match simulate::confirm(self.net, &script, danger) {
+                Ok(run) if danger.is_some() || !script.firings().all_unique() => return Ok(Some(run)),
                 Err(error @ Error::Net(_)) => return Err(error),
                 _ => stories.push(story),
             }
@@ -90,11 +101,10 @@ impl Prover<'_> {
                 Ok(None) => return fires,
                 Err(_) => break,
             };
-            for (_, action) in simulate::steer(self.net, &story).steps.iter().chain(&story.steps) {
-                if let Action::Fire { transition, .. } = action {
-                    fires[*transition] = true;
-                }
-            }
+            simulate::steer(self.net, &story)
+                .firings()
+                .chain(story.firings())
+                .for_each(|transition| fires[transition] = true);
         }
         vec![true; fires.len()]
     }

@@ -127,7 +127,7 @@ pub fn size(net: &Net, limits: &Limits) -> Option<Size> {
     Some(Size {
         state_classes: states,
         edges,
-        markings: search.space.markings(search.stores()) as u64,
+        markings: TokenGame::markings(search) as u64,
         path_classes,
         dangerous_path_classes,
         stopped: outcome.err(),
@@ -141,7 +141,7 @@ fn has_few_markings(net: &Net, game: TokenGame, limits: &Limits) -> bool {
     game.is_timed() && {
         let look = |search: &Search<TokenGame>, (): &mut ()| search.states() > SAMPLE;
         let ((), search, _) = sweep(game, (Sweep::Broad, Memory::Nothing), Growth::new(net, 0), limits, look);
-        search.states() > SAMPLE.max(CLASSES_A_MARKING * search.space.markings(search.stores()))
+        search.states() > SAMPLE.max(CLASSES_A_MARKING * TokenGame::markings(search))
     }
 }
 

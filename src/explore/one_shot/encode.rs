@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::state::{self, Instant, State, Write};
+use super::state::{self, State, Write};
 use crate::base::{Map, Stop};
 use crate::explore::evaluate::{Check, Evaluator};
 use crate::expr::{Expr, NodeId, Op, PlaceId, Role, Sort, Symbol, Term, Type};
@@ -62,16 +62,16 @@ pub struct Encoder<'a> {
     /// For each variable.
     pub writes: Vec<Vec<Write>>,
     pub initial: Vec<Term>,
-    /// A state that knows the fields, and has a symbol for each variable.
+    /// A state that knows the fields, and has a symbol for each variable and count.
     pub blank: State,
     pub zero: Term,
     inputs: Vec<Term>,
     /// When each place was filled.
-    filled_at: Vec<Term>,
+    pub filled_at: Vec<Term>,
     /// A time that no event comes after, and up to which none is overdue.
-    end: Term,
+    pub end: Term,
     causes: Vec<Term>,
-    timing: Vec<Term>,
+    pub timing: Vec<Term>,
     breaches: Vec<Term>,
     serial: u32,
 }
@@ -113,6 +113,7 @@ impl<'a> Encoder<'a> {
         let blank = State {
             marked: vec![Term::FALSE; places],
             released: vec![Term::FALSE; places],
+            counts: vec![None; places],
             fields: Vec::new(),
             variables: Vec::new(),
             deadlock: Term::FALSE,
@@ -179,6 +180,7 @@ impl<'a> Encoder<'a> {
                 _ => this.fresh(&Type::Real),
             };
             this.filled_at.push(filled_at);
+            this.blank.counts[id] = place.is_counter().then(|| this.fresh(&Type::Int));
             this.blank.fields.push(fields);
         }
         this
@@ -236,25 +238,9 @@ impl<'a> Encoder<'a> {
         self.causes.push(self.solver.terms.implies(premise, conclusion));
     }
 
-    fn timed(&mut self, premise: Term, conclusion: Term) {
-        self.timing.push(self.solver.terms.implies(premise, conclusion));
-    }
-
     fn equal(&mut self, left: &[Term], right: &[Term]) -> Term {
         let each = left.iter().zip(right).map(|(a, b)| self.solver.terms.binary(Op::Equal, *a, *b)).collect_vec();
         self.solver.terms.all(each)
-    }
-
-    /// That a delay from `start` can have ended by `now`, and that it can still be running then.
-    fn within(&mut self, delay: &Interval, start: Term, now: Term) -> [Term; 2] {
-        let terms = &mut self.solver.terms;
-        let (elapsed, op) =
-            (terms.binary(Op::Subtract, now, start), |open: bool| if open { Op::Less } else { Op::AtMost });
-        let (low, high) = (terms.number(delay.low.clone()), delay.high.clone().map(|high| terms.number(high)));
-        [
-            terms.binary(op(delay.low_open), low, elapsed),
-            high.map_or(Term::TRUE, |high| terms.binary(op(delay.high_open), elapsed, high)),
-        ]
     }
 
     fn start(&mut self) -> Result<(), Stop> {
@@ -299,8 +285,13 @@ impl<'a> Encoder<'a> {
 
     fn note_writes(&mut self, id: TransitionId) -> Result<(), Stop> {
         let blank = self.blank.clone();
-        let moving =
-            blank.variables.iter().flat_map(|&variable| self.solver.terms.unknowns(variable)).copied().collect_vec();
+        let moving = blank
+            .variables
+            .iter()
+            .chain(blank.counts.iter().flatten())
+            .flat_map(|&variable| self.solver.terms.unknowns(variable))
+            .copied()
+            .collect_vec();
         for (var, after) in self.outcome(id, &blank)?.assigned.into_iter().sorted() {
             let (ty, terms) = (&self.net.variables[var].ty, &mut self.solver.terms);
             let is_fixed = terms.unknowns(after).iter().all(|unknown| !moving.contains(unknown));
@@ -314,7 +305,7 @@ impl<'a> Encoder<'a> {
     }
 
     /// Also returns what evaluating the guard rests on, and where it is evaluated.
-    fn enabled(&mut self, id: TransitionId, state: &State) -> Result<(Term, Term, Vec<Check>), Stop> {
+    pub fn enabled(&mut self, id: TransitionId, state: &State) -> Result<(Term, Term, Vec<Check>), Stop> {
         let transition = &self.net.transitions[id];
         let allowed = state.arcs_allow(&mut self.solver.terms, transition);
         if transition.guard == Expr::TRUE {
@@ -323,71 +314,6 @@ impl<'a> Encoder<'a> {
         let state = State { marked: vec![Term::TRUE; state.marked.len()], ..state.clone() };
         let (guard, checks) = self.evaluate(&state, |evaluator| evaluator.holds(&transition.guard, &[]))?;
         Ok((self.solver.terms.and(allowed, guard), allowed, checks))
-    }
-
-    /// When a timed transition became enabled.
-    fn clock(&mut self, id: TransitionId) -> Term {
-        let released = self.net.transitions[id]
-            .needs()
-            .map(|(place, _)| self.releases[place].map_or(self.filled_at[place], |event| self.events[event].time));
-        released
-            .collect_vec()
-            .into_iter()
-            .fold(self.zero, |latest, time| self.solver.terms.binary(Op::Max, latest, time))
-    }
-
-    /// That time reaches `now` with no delay of the region overdue. Returns where each of its nodes is in a handler.
-    fn punctual(&mut self, instant: Instant, region: usize, state: &State) -> Result<Vec<(NodeId, Term)>, Stop> {
-        let (net, mut busy) = (self.net, Vec::new());
-        let (reached, now) =
-            instant.map_or((Term::TRUE, self.end), |event| (self.events[event].occurs, self.events[event].time));
-        let peers = self.events.iter().positions(|event| event.region == region).collect_vec();
-        for &peer in &peers {
-            let (running, delay, start) = match self.events[peer].kind {
-                Kind::Fire(id) => match (self.enabled(id, state)?.0, &net.transitions[id].delay) {
-                    (enabled, Some(delay)) => (enabled, delay, self.clock(id)),
-                    (enabled, None) => {
-                        busy.push((net.transitions[id].node, enabled));
-                        continue;
-                    }
-                },
-                // Only a `clear` can stop a frozen token's delay, so other deadlines need only be checked at the end.
-                Kind::Release(place)
-                    if instant.is_some_and(|event| !self.emptiers[place].contains(&(event, false))) =>
-                {
-                    continue;
-                }
-                Kind::Release(place) => (
-                    self.frozen(place, state),
-                    net.places[place].delay.as_ref().expect("it has a release"),
-                    self.filled_at[place],
-                ),
-            };
-            let ([_, in_time], running) = (self.within(delay, start, now), self.solver.terms.and(reached, running));
-            self.timed(running, in_time);
-        }
-        // In a handler no time passes, so this is the start or the time of an earlier event.
-        let mut same_time = vec![self.solver.terms.binary(Op::AtMost, now, self.zero)];
-        for peer in peers {
-            let (happened, is_now) =
-                (self.happened(peer, instant), self.solver.terms.binary(Op::AtMost, now, self.events[peer].time));
-            same_time.push(self.solver.terms.and(happened, is_now));
-        }
-        let terms = &mut self.solver.terms;
-        let is_immediate = instant
-            .is_some_and(|event| net.transitions.get(event).is_some_and(|transition| transition.delay.is_none()));
-        let is_busy = if is_immediate { Term::TRUE } else { terms.any(busy.iter().map(|(_, enabled)| *enabled)) };
-        let (is_urgent, stands_still) = (terms.and(reached, is_busy), terms.any(same_time));
-        self.timed(is_urgent, stands_still);
-        Ok(busy)
-    }
-
-    /// That the place's delay is running.
-    fn frozen(&mut self, place: PlaceId, state: &State) -> Term {
-        match self.releases[place].filter(|_| self.net.places[place].injection().is_some()) {
-            Some(arrival) => self.solver.terms.not(self.events[arrival].occurs),
-            None => self.solver.terms.and_not(state.marked[place], state.released[place]),
-        }
     }
 
     fn event(&mut self, event: EventId) -> Result<(), Stop> {
@@ -451,7 +377,8 @@ impl<'a> Encoder<'a> {
             let tied = self.equal(&written, &[after]);
             self.cause(occurs, tied);
         }
-        for (place, values) in puts {
+        let net = self.net;
+        for (place, values) in puts.into_iter().filter(|(place, _)| !net.places[*place].is_counter()) {
             // A second token is a breach, and must not contradict the first.
             let rivals = self.fillers[place].iter().copied().filter(|&other| other != id).collect_vec();
             let is_refilled =

@@ -7,6 +7,7 @@
 
 mod encode;
 mod state;
+mod timing;
 
 use itertools::Itertools;
 
@@ -35,10 +36,11 @@ pub enum Question<'a> {
 impl<'a> OneShot<'a> {
     /// Whether the encoding covers every construct of the net.
     pub fn fits(net: &Net) -> bool {
-        let permanent = net.permanent_places();
+        let (permanent, is_counter) = (net.permanent_places(), |place: usize| net.places[place].is_counter());
         // Such a transition is enabled for one stretch of time, which starts when the last of its tokens is released.
         let has_one_clock = |transition: &Transition| {
-            !transition.guard.walk().any(|part| matches!(part, Expr::Var(_)))
+            !transition.guard.walk().any(|part| matches!(part, Expr::Var(_) | Expr::Tokens(_)))
+                && !transition.tested().any(is_counter)
                 && transition
                     .unless
                     .iter()
@@ -47,18 +49,18 @@ impl<'a> OneShot<'a> {
                     .all(|&place| permanent[place])
         };
         net.horizon.is_none()
-            && net.surely_ends()
             && net.dangers.iter().all(|danger| danger.stages.len() == 1 && !matches!(danger.form, Form::Lasts(_)))
-            && net.places.iter().all(|place| !place.is_counter() && place.room() == 1)
+            && net.places.iter().all(|place| place.room() == 1)
             && net.injected().all(|(place, injection)| {
                 injection.times == Some(1)
                     && (injection.when == Expr::TRUE
                         || net.places[place].delay.as_ref().is_some_and(|delay| !delay.must_end()))
             })
-            && net
-                .transitions
-                .iter()
-                .all(|t| t.puts().map(|(place, _)| place).all_unique() && (t.delay.is_none() || has_one_clock(t)))
+            && net.transitions.iter().all(|t| {
+                t.puts().map(|(place, _)| place).filter(|&place| !is_counter(place)).all_unique()
+                    && !t.clear.iter().any(|&place| is_counter(place))
+                    && (t.delay.is_none() || has_one_clock(t))
+            })
     }
 
     /// `None` if the net is not of this kind, or too large.
@@ -93,13 +95,7 @@ impl<'a> OneShot<'a> {
             terms.binary(Op::AtMost, total, most)
         }));
         for story in known {
-            let fired = story
-                .steps
-                .iter()
-                .filter_map(
-                    |(_, action)| if let Action::Fire { transition, .. } = action { Some(*transition) } else { None },
-                )
-                .collect_vec();
+            let fired = story.firings().collect_vec();
             let differs = (0..net.transitions.len())
                 .map(|id| if fired.contains(&id) { terms.not(events[id].occurs) } else { events[id].occurs })
                 .collect_vec();

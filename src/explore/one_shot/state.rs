@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::encode::{Encoder, EventId};
 use crate::explore::evaluate::View;
 use crate::expr::{Node, Op, PlaceId, Term, Terms, VarId};
-use crate::net::Transition;
+use crate::net::{Transition, Weighted};
 
 /// Just before this event, or with `None` after all that happen.
 pub type Instant = Option<EventId>;
@@ -14,6 +14,8 @@ pub type Instant = Option<EventId>;
 pub struct State {
     pub marked: Vec<Term>,
     pub released: Vec<Term>,
+    /// The tokens on each counting place.
+    pub counts: Vec<Option<Term>>,
     pub fields: Vec<Vec<Term>>,
     pub variables: Vec<Term>,
     pub deadlock: Term,
@@ -29,7 +31,7 @@ impl View for &State {
     }
 
     fn tokens(&self, terms: &mut Terms, place: PlaceId) -> Term {
-        terms.indicator(self.marked[place])
+        self.counts[place].unwrap_or_else(|| terms.indicator(self.marked[place]))
     }
 
     fn field(&self, place: PlaceId, _slot: usize, position: usize) -> Term {
@@ -42,13 +44,18 @@ impl View for &State {
 }
 
 impl State {
+    /// That the place has at least so many released tokens.
+    fn has(&self, terms: &mut Terms, (place, weight): Weighted) -> Term {
+        let Some(count) = self.counts[place] else { return self.released[place] };
+        let least = terms.number(weight);
+        terms.binary(Op::AtMost, least, count)
+    }
+
     pub fn arcs_allow(&self, terms: &mut Terms, transition: &Transition) -> Term {
-        let barring = transition
-            .unless
-            .iter()
-            .map(|(place, _)| self.released[*place])
-            .chain(transition.absent.iter().map(|place| self.marked[*place]));
-        let (barred, fed) = (terms.any(barring), terms.all(transition.needs().map(|(place, _)| self.released[place])));
+        let inhibiting = transition.unless.iter().map(|&arc| self.has(terms, arc));
+        let barring = inhibiting.chain(transition.absent.iter().map(|place| self.marked[*place])).collect_vec();
+        let feeding = transition.needs().map(|arc| self.has(terms, arc)).collect_vec();
+        let (barred, fed) = (terms.any(barring), terms.all(feeding));
         terms.and_not(fed, barred)
     }
 }
@@ -113,6 +120,11 @@ impl Encoder<'_> {
         let is_seen =
             |this: &Self, node: usize| instant.is_none_or(|event| this.regions[node] == this.events[event].region);
         for place in (0..net.places.len()).filter(|&place| is_seen(self, net.places[place].node)).collect_vec() {
+            if net.places[place].is_counter() {
+                state.counts[place] = Some(self.count(place, instant));
+                state.marked[place] = state.has(&mut self.solver.terms, (place, 1));
+                continue;
+            }
             let (filled, emptied) = (self.was_filled(place, instant), self.was_emptied(place, instant));
             let thawed = self.releases[place].map_or(filled, |release| self.happened(release, instant));
             (state.marked[place], state.released[place]) =
@@ -122,6 +134,22 @@ impl Encoder<'_> {
             state.variables[var] = self.value(var, instant);
         }
         state
+    }
+
+    fn count(&mut self, place: PlaceId, instant: Instant) -> Term {
+        let touching = self.fillers[place]
+            .iter()
+            .chain(self.emptiers[place].iter().map(|(event, _)| event))
+            .copied()
+            .unique()
+            .collect_vec();
+        let changes = touching.into_iter().filter_map(|id| {
+            let (_, change) = self.net.transitions[id].changes().into_iter().find(|(changed, _)| *changed == place)?;
+            let happened = self.happened(id, instant);
+            Some((self.solver.terms.indicator(happened), change.into()))
+        });
+        let changes = changes.collect_vec();
+        self.solver.terms.linear(self.net.places[place].initial_tokens().into(), &changes)
     }
 
     /// Sums and flags do not depend on the order of the writes, which spares the solver trying each order.

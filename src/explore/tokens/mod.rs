@@ -11,7 +11,7 @@ use self::clocks::{Clocks, Timing};
 use self::packing::{Cell, Packing};
 use self::rules::{Index, Rule};
 use super::interner::Interner;
-use super::search::{Label, Outbox, Space};
+use super::search::{Label, Outbox, Search, Space};
 use super::store::Store;
 use crate::base::{Map, Stop};
 use crate::expr::{Expr, PlaceId, Value};
@@ -116,10 +116,11 @@ impl<'a> TokenGame<'a> {
         self.clocks.is_some()
     }
 
-    /// The number of distinct markings among the states.
-    pub fn markings<'s>(&self, stores: impl Iterator<Item = &'s Store>) -> usize {
-        let (mut markings, heads) = (Interner::default(), stores.flat_map(|store| store.heads(self.head())));
-        if !self.is_timed() {
+    /// The number of distinct markings among the states of a search.
+    pub fn markings(search: Search<Self>) -> usize {
+        let (game, stores) = search.finish();
+        let (mut markings, heads) = (Interner::default(), stores.iter().flat_map(|store| store.heads(game.head())));
+        if !game.is_timed() {
             return heads.count();
         }
         heads.for_each(|head| _ = markings.insert(head));

@@ -32,9 +32,9 @@ pub fn read(file: &str, text: &str) -> Result<TokenNet> {
         transitions: Map::default(),
     };
     let mut labels = Vec::new();
- if reader.skip().is_empty() {
- return Err(Error::input(format!("{file} is empty")).help("a net has declarations such as `tr t p -> q`"));
- }
+    if reader.skip().is_empty() {
+        return Err(Error::input(format!("{file} is empty")).help("a net has declarations such as `tr t p -> q`"));
+    }
     while !reader.skip().is_empty() {
         match reader.word() {
             "net" => reader.tokens.net.name = reader.name()?,

@@ -175,6 +175,8 @@ impl Generator {
                 if is_visible { &["take", "read", "unless", "absent", "clear"] } else { &["take", "read", "unless"] };
             clauses.push(format!("{} {}", self.one(kinds), self.local(other)));
         }
+        clauses.push(self.maybe(0.12, |this| this.one(&["take pool", "read pool * 2", "unless pool * 2"]).into()));
+        clauses.push(if self.features.loops { String::new() } else { self.maybe(0.2, |_| "put pool".into()) });
         clauses.push(self.maybe(0.35, |this| format!("when {}", this.test(&known))));
         if self.chance(0.12) {
             clauses.push(format!(
@@ -276,7 +278,7 @@ impl Generator {
             let places = self.places.iter().filter(|place| place.node == node).map(|place| &place.declaration);
             let family = if self.is_family(node) { "[i in 0..2]" } else { "" };
             lines.push(format!(
-                "node N{node}{family} {{\n  var d: 0..=1 = 0  var e: E = off  var n: 0..=2 = 0\n  {}\n}}",
+                "node N{node}{family} {{\n  var d: 0..=1 = 0  var e: E = off  var n: 0..=2 = 0  place pool tokens 1\n  {}\n}}",
                 places.chain(&transitions).join("\n  ")
             ));
         }
