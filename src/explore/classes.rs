@@ -3,7 +3,7 @@
 use super::machine::{Machine, SituationId};
 use super::search::{Outbox, Space};
 use super::store::Store;
-use super::time::{Grid, Scratch, Zone};
+use super::time::{Departure, Grid, Zone};
 use crate::base::{Limits, Stop};
 
 const HEAD: usize = size_of::<SituationId>();
@@ -20,9 +20,8 @@ pub struct Classes<'a> {
 
 #[derive(Default)]
 pub struct Workspace {
-    zone: Zone,
+    zone: Departure,
     next: Zone,
-    scratch: Scratch,
     packed: Vec<u8>,
 }
 
@@ -53,10 +52,10 @@ impl Space for Classes<'_> {
     }
 
     fn successors(&self, store: &Store, class: u32, workspace: &mut Workspace, outbox: &mut Outbox) {
-        let Workspace { zone, next, scratch, packed } = workspace;
+        let Workspace { zone, next, packed } = workspace;
         zone.unpack(store.zone(class));
         for label in self.machine.moves(situation(store.head(class, HEAD))) {
-            if zone.pass(&self.machine.step(label).passage, &self.grid.delays, scratch, next) {
+            if zone.pass(&self.machine.step(label).passage, &self.grid.delays, next) {
                 match self.machine.target(label) {
                     Some(target) => self.offer(label, target, next, packed, outbox),
                     None => outbox.finish(label),

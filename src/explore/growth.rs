@@ -5,7 +5,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::engine::Engine;
 use super::machine::{Rules, SituationId};
-use super::time::{Scratch, Zone};
+use super::time::{Departure, Zone};
 use crate::base::{Limits, Random, Result, Stop};
 use crate::expr::{Expr, PlaceId};
 use crate::net::Net;
@@ -71,13 +71,17 @@ fn find_pump(net: &Net, steps: usize, limits: &Limits) -> Result<Option<PlaceId>
     for _ in 0..steps {
         let (situation, zone) = walk.last().map_or((root, Zone::origin()), |last| (last.situation, last.zone.clone()));
         machine.expand(situation, limits)?;
-        let successors =
-            machine.moves(situation).filter_map(|label| {
-                let (mut next, situation) = (Zone::default(), machine.target(label)?);
-                let (counts, rest) = machine.counts(situation);
-                zone.pass(&machine.step(label).passage, &grid.delays, &mut Scratch::default(), &mut next)
-                    .then_some(Visit { situation, zone: next, counts, rest })
-            });
+        let mut zone = Departure::from(zone);
+        let successors = machine.moves(situation).filter_map(|label| {
+            let (mut next, situation) = (Zone::default(), machine.target(label)?);
+            let (counts, rest) = machine.counts(situation);
+            zone.pass(&machine.step(label).passage, &grid.delays, &mut next).then_some(Visit {
+                situation,
+                zone: next,
+                counts,
+                rest,
+            })
+        });
         let mut successors: Vec<Visit> = successors.collect();
         let positions: Vec<usize> = (0..successors.len()).collect();
         let total = |at: &usize| successors[*at].counts.iter().map(|&count| u64::from(count)).sum::<u64>();

@@ -2,6 +2,7 @@
 //! threads: successors are computed in parallel, and then each shard of the store admits its share in parallel.
 
 use std::collections::VecDeque;
+use std::hint::black_box;
 
 use rayon::prelude::*;
 
@@ -221,9 +222,14 @@ impl<S: Space> Search<S> {
         let share = batch.len().div_ceil(workers.len());
         for_each(workers, parallel, |worker, (scratch, outbox)| {
             outbox.reset(lanes.len());
-            for state in batch.iter().skip(worker * share).take(share) {
-                outbox.source = state.id;
-                space.successors(&lanes[state.shard as usize].store, state.local, scratch, outbox);
+            let store = |state: &Waiting| &lanes[state.shard as usize].store;
+            for group in batch.chunks(share.max(1)).nth(worker).unwrap_or_default().chunks(GROUP) {
+                // Reading the zones ahead lets their cache misses overlap.
+                black_box(group.iter().fold(0, |seen, state| seen ^ store(state).touch(state.local)));
+                for state in group {
+                    outbox.source = state.id;
+                    space.successors(store(state), state.local, scratch, outbox);
+                }
             }
         });
     }

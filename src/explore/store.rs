@@ -30,6 +30,11 @@ impl Store {
         self.zones.get(u32::from_le_bytes(*self.states.get(state).last_chunk().expect("the state has a zone")))
     }
 
+    /// Some bytes from both ends of the state's zone, if it has one.
+    pub fn touch(&self, state: u32) -> u8 {
+        if self.zones.len() == 0 { 0 } else { self.zone(state)[0] ^ self.zone(state).last().unwrap_or(&0) }
+    }
+
     /// Whether a later state includes this one.
     pub fn is_covered(&self, state: u32) -> bool {
         self.covered.contains(state as usize)

@@ -274,14 +274,16 @@ fn passage(occasion: &Occasion, branch: &Branch, after: &[Variable]) -> Passage 
         strict,
     });
     let mut passage = Passage { orders: orders.collect(), columns, kept: after.len() as u32, ..Passage::default() };
+    // A move that is no event stands at the first point, if there is one.
+    passage.rivals.extend((!before.is_empty()).then_some(0));
     let Some(region) = region else { return passage };
     let clock = Variable::Clock(region);
-    passage.at = old(clock);
+    (passage.at, passage.rivals[0]) = (old(clock), old(clock));
     if let Some(timer) = timer {
         passage.or_later = !layout.timers[timer].is_tracked;
         passage.at = old(if passage.or_later { clock } else { Variable::Due(timer) });
         let is_rival = |variable: &Variable| match *variable {
-            Variable::Due(other) => other != timer && layout.timers[other].region == region,
+            Variable::Due(other) => layout.timers[other].region == region,
             Variable::Horizon => true,
             other => other == clock && occasion.is_urgent,
         };

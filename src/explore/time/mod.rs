@@ -6,7 +6,7 @@ mod zone;
 
 pub(crate) use packing::includes;
 pub(crate) use timeline::Timeline;
-pub(crate) use zone::{Bound, Column, Order, Passage, Scratch, UNBOUNDED, ZERO, Zone};
+pub(crate) use zone::{Bound, Column, Departure, Order, Passage, UNBOUNDED, ZERO, Zone};
 
 use dashu_base::Gcd;
 use dashu_int::UBig;

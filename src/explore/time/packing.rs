@@ -28,16 +28,22 @@ macro_rules! with_width {
 impl Zone {
     /// Appends the bytes. Equal zones give equal bytes.
     pub fn pack(&self, bytes: &mut Vec<u8>) {
-        let largest = self.bounds.iter().fold(0, |bits, &bound| bits | ((bound ^ (bound >> 63)) + 1) & (UNBOUNDED - 1));
-        let width = [1, 2, 4].into_iter().find(|width| largest < 1 << (8 * width - 1)).unwrap_or(8);
-        bytes.push(width);
         let start = bytes.len();
-        bytes.resize(start + self.bounds.len() * usize::from(width), 0);
-        with_width!(width, Narrow => {
-            for (slot, &bound) in bytes[start..].as_chunks_mut().0.iter_mut().zip(&self.bounds) {
-                *slot = (bound.min(Bound::from(Narrow::MAX)) as Narrow).to_le_bytes();
-            }
-        });
+        for width in [1, 2, 4, 8] {
+            bytes.resize(start + 1 + self.bounds.len() * usize::from(width), 0);
+            bytes[start] = width;
+            // The bits of every finite bound's size. `UNBOUNDED` has none below its own.
+            let mut sizes = 0;
+            with_width!(width, Narrow => {
+                for (slot, &bound) in bytes[start + 1..].as_chunks_mut().0.iter_mut().zip(&self.bounds) {
+                    sizes |= (bound ^ (bound >> 63)) + 1;
+                    *slot = (bound.min(Bound::from(Narrow::MAX)) as Narrow).to_le_bytes();
+                }
+                if sizes & (UNBOUNDED - 1) <= Bound::from(Narrow::MAX) {
+                    return;
+                }
+            });
+        }
     }
 
     pub fn unpack(&mut self, bytes: &[u8]) {

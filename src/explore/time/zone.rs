@@ -1,7 +1,6 @@
 //! Difference-bound matrices over points in time.
 
 use super::Delay;
-use crate::base::Few;
 
 /// Twice the number of ticks, plus one unless it is strict, so that the tighter of two bounds is the smaller.
 pub type Bound = i64;
@@ -19,6 +18,8 @@ fn add(a: Bound, b: Bound) -> Bound {
     if sum > UNBOUNDED / 2 { UNBOUNDED } else { sum }
 }
 
+pub type Rivals = smallvec::SmallVec<[u32; 12]>;
+
 /// What one event does to a zone.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Passage {
@@ -26,8 +27,8 @@ pub struct Passage {
     pub at: u32,
     /// The event happens at `at` or at any later time.
     pub or_later: bool,
-    /// The points that the event cannot come after.
-    pub rivals: Few<u32>,
+    /// The points that the event cannot come after. Unless `or_later`, `at` is one of them.
+    pub rivals: Rivals,
     /// Where each point of the new zone comes from.
     pub columns: Vec<Column>,
     pub orders: Box<[Order]>,
@@ -59,14 +60,90 @@ pub struct Zone {
     pub(super) bounds: Vec<Bound>,
 }
 
-/// Space that `Zone::pass` reuses, so that it allocates nothing.
+/// A zone that events leave from, with what they have in common and room to work, so that nothing is allocated.
 #[derive(Default)]
-pub struct Scratch {
+pub struct Departure {
+    zone: Zone,
+    /// The rivals that `since` is for.
+    rivals: Option<Rivals>,
     /// For each old point `j`, the bound on `now - j`.
     since: Vec<Bound>,
     /// For each column: the bound on `now - column`, the old point that it keeps, and a floor that hides that point's
     /// bounds if it keeps none.
     row: Vec<(Bound, usize, Bound)>,
+}
+
+impl From<Zone> for Departure {
+    fn from(zone: Zone) -> Self {
+        Self { zone, ..Self::default() }
+    }
+}
+
+impl Departure {
+    pub fn unpack(&mut self, bytes: &[u8]) {
+        self.zone.unpack(bytes);
+        self.rivals = None;
+    }
+
+    /// Whether the event can come before all its rivals.
+    pub fn allows(&mut self, passage: &Passage) -> bool {
+        let Self { zone, rivals, since, .. } = self;
+        if rivals.as_ref().is_none_or(|rivals| !rivals.iter().eq(&passage.rivals)) {
+            *rivals = Some(passage.rivals.clone());
+            since.clear();
+            since.resize(zone.size, UNBOUNDED);
+            for &rival in &passage.rivals {
+                since.iter_mut().zip(zone.row(rival as usize)).for_each(|(least, &bound)| *least = bound.min(*least));
+            }
+        }
+        since.get(passage.at as usize).is_none_or(|&bound| bound >= ZERO)
+    }
+
+    /// Writes the zone after the event to `next`, or returns false if the event cannot happen.
+    ///
+    /// Every new constraint leaves the one point `now`, so a shortest path uses at most one, and the result is closed
+    /// without an all-pairs pass.
+    pub fn pass(&mut self, passage: &Passage, delays: &[Delay], next: &mut Zone) -> bool {
+        if !self.allows(passage) {
+            return false;
+        }
+        let (Self { zone, since, row, .. }, at) = (self, passage.at as usize);
+        row.clear();
+        row.extend(passage.columns.iter().map(|column| match *column {
+            Column::Old(old) => (since[old as usize], old as usize, Bound::MIN),
+            Column::Now => (ZERO, 0, UNBOUNDED),
+            Column::Starts(delay) => (delays[delay as usize].shortest, 0, UNBOUNDED),
+        }));
+        next.size = row.len();
+        next.bounds.resize(row.len() * row.len(), ZERO);
+        for (i, (column, bounds)) in
+            passage.columns.iter().zip(next.bounds.chunks_exact_mut(row.len().max(1))).enumerate()
+        {
+            let entries = bounds.iter_mut().zip(&*row);
+            match *column {
+                Column::Old(old) => {
+                    let (old_row, until) = (zone.row(old as usize), zone.get(old as usize, at));
+                    entries.for_each(|(entry, &(since, old, floor))| {
+                        *entry = add(until, since).min(old_row[old].max(floor))
+                    });
+                }
+                Column::Now => entries.for_each(|(entry, (since, ..))| *entry = *since),
+                Column::Starts(delay) => {
+                    let longest = delays[delay as usize].longest;
+                    entries.for_each(|(entry, (since, ..))| *entry = add(longest, *since));
+                }
+            }
+            bounds[i] = ZERO;
+        }
+        if passage.orders.is_empty() {
+            return true;
+        }
+        let holds =
+            |order: &Order| next.constrain(order.earlier as usize, order.later as usize, bound(0, order.strict));
+        let possible = passage.orders.iter().all(holds);
+        next.truncate(passage.kept as usize);
+        possible
+    }
 }
 
 impl Zone {
@@ -89,55 +166,6 @@ impl Zone {
 
     fn row(&self, i: usize) -> &[Bound] {
         &self.bounds[i * self.size..][..self.size]
-    }
-
-    /// Writes the zone after the event to `next`, or returns false if the event cannot happen.
-    ///
-    /// Every new constraint leaves the one point `now`, so a shortest path uses at most one, and the result is closed
-    /// without an all-pairs pass.
-    pub fn pass(&self, passage: &Passage, delays: &[Delay], scratch: &mut Scratch, next: &mut Self) -> bool {
-        let at = passage.at as usize;
-        if passage.rivals.iter().any(|&rival| self.get(rival as usize, at) < ZERO) {
-            return false;
-        }
-        let Scratch { since, row } = scratch;
-        since.clear();
-        since.resize(self.size, UNBOUNDED);
-        let own = (!passage.or_later && self.size > 0).then_some(&passage.at);
-        for &rival in passage.rivals.iter().chain(own) {
-            since.iter_mut().zip(self.row(rival as usize)).for_each(|(least, &bound)| *least = bound.min(*least));
-        }
-        row.clear();
-        row.extend(passage.columns.iter().map(|column| match *column {
-            Column::Old(old) => (since[old as usize], old as usize, Bound::MIN),
-            Column::Now => (ZERO, 0, UNBOUNDED),
-            Column::Starts(delay) => (delays[delay as usize].shortest, 0, UNBOUNDED),
-        }));
-        next.size = row.len();
-        next.bounds.resize(row.len() * row.len(), ZERO);
-        for (i, (column, bounds)) in
-            passage.columns.iter().zip(next.bounds.chunks_exact_mut(row.len().max(1))).enumerate()
-        {
-            let entries = bounds.iter_mut().zip(&*row);
-            match *column {
-                Column::Old(old) => {
-                    let old_row = self.row(old as usize);
-                    entries.for_each(|(entry, &(since, old, floor))| {
-                        *entry = add(old_row[at], since).min(old_row[old].max(floor))
-                    });
-                }
-                Column::Now => entries.for_each(|(entry, (since, ..))| *entry = *since),
-                Column::Starts(delay) => {
-                    entries.for_each(|(entry, (since, ..))| *entry = add(delays[delay as usize].longest, *since))
-                }
-            }
-            bounds[i] = ZERO;
-        }
-        let holds =
-            |order: &Order| next.constrain(order.earlier as usize, order.later as usize, bound(0, order.strict));
-        let possible = passage.orders.iter().all(holds);
-        next.truncate(passage.kept as usize);
-        possible
     }
 
     /// Adds `point i - point j <= limit`, or returns false if that leaves nothing.

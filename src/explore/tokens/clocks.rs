@@ -3,7 +3,7 @@
 use super::packing::Packing;
 use super::rules::{Index, Rule};
 use crate::explore::search::{Label, Outbox};
-use crate::explore::time::{Column, Grid, Passage, Scratch, ZERO, Zone};
+use crate::explore::time::{Column, Departure, Grid, Passage, Zone};
 use crate::net::{Net, Transition, TransitionId};
 
 pub struct Clocks {
@@ -15,12 +15,11 @@ pub struct Clocks {
 /// One state's zone, and room to work out its successors.
 #[derive(Default)]
 pub struct Timing {
-    zone: Zone,
+    zone: Departure,
     /// The transitions of the columns from 1 on.
     running: Vec<TransitionId>,
     between: Vec<u64>,
     passage: Passage,
-    scratch: Scratch,
     next: Zone,
     packed: Vec<u8>,
 }
@@ -41,7 +40,8 @@ impl Clocks {
     }
 
     pub fn offer_start(&self, rules: &[Rule], words: &[u64], outbox: &mut Outbox) {
-        Timing { zone: Zone::origin(), ..Timing::default() }.offer(self, rules, None, words, outbox);
+        let passage = Passage { rivals: [0].into_iter().collect(), ..Passage::default() };
+        Timing { zone: Zone::origin().into(), passage, ..Timing::default() }.offer(self, rules, None, words, outbox);
     }
 }
 
@@ -59,7 +59,7 @@ impl Timing {
     pub fn can_fire(&mut self, id: TransitionId) -> bool {
         let column = self.running.iter().position(|&running| running == id).map_or(0, |at| at + 1);
         (self.passage.at, self.passage.or_later) = (column as u32, column == 0);
-        (1..=self.running.len()).all(|rival| self.zone.get(rival, column) >= ZERO)
+        self.zone.allows(&self.passage)
     }
 
     pub fn offer_firing(
@@ -82,7 +82,7 @@ impl Timing {
         words: &[u64],
         outbox: &mut Outbox,
     ) {
-        let Self { zone, running, between, passage, scratch, next, packed } = self;
+        let Self { zone, running, between, passage, next, packed } = self;
         passage.columns.clear();
         passage.columns.push(Column::Now);
         clocks.timed.each_enabled(rules, words, |id| {
@@ -93,7 +93,7 @@ impl Timing {
             passage.columns.push(kept.map_or(Column::Starts(id as u32), |at| Column::Old(at as u32 + 1)));
         });
         passage.kept = passage.columns.len() as u32;
-        zone.pass(passage, &clocks.grid.delays, scratch, next);
+        zone.pass(passage, &clocks.grid.delays, next);
         packed.clear();
         packed.extend_from_slice(bytemuck::cast_slice(words));
         next.pack(packed);
