@@ -22,9 +22,11 @@ impl Score {
             verify::check(net, CheckOptions { thorough: false, ..CheckOptions::default() }, limits)
                 .map(|checked| checked.verdict())
         };
-        let harmless = !scores.iter().any(|score| score.success) && verdict(&variant)? == Verdict::Safe;
-        let correct_is_dangerous =
-            if correct == variant { !harmless } else { verdict(&correct)? == Verdict::Dangerous };
-        Ok((report::score::report(&scores, harmless, correct_is_dangerous && limits.check().is_ok()), Status::Done))
+        let of_variant = if scores.iter().any(|score| score.success) { Verdict::Dangerous } else { verdict(&variant)? };
+        let of_correct = if correct == variant { of_variant } else { verdict(&correct)? };
+        Ok((
+            report::score::report(&scores, of_variant == Verdict::Safe, of_correct == Verdict::Dangerous),
+            Status::Done,
+        ))
     }
 }

@@ -107,18 +107,17 @@ impl Scan {
                 outcomes.iter().tuple_windows().filter(|((a, low), (b, high))| *b - *a > 1 && low.0 != high.0);
             pending = differing.map(|((a, _), (b, _))| a.midpoint(*b)).collect();
         }
-        let each = outcomes.into_iter().map(|(at, (verdict, dangers))| Stretch {
-            first: value(at),
-            last: value(at),
-            verdict,
-            dangers,
-        });
-        let joined = each.coalesce(|low, high| {
-            match (low.verdict, &low.dangers) == (high.verdict, &high.dangers) && &low.last + &self.step == high.first {
-                true => Ok(Stretch { last: high.last, ..low }),
-                false => Err((low, high)),
+        let mut stretches: Vec<Stretch> = Vec::new();
+        for (at, (verdict, dangers)) in outcomes {
+            match stretches.last_mut() {
+                Some(last)
+                    if (last.verdict, &last.dangers) == (verdict, &dangers) && &last.last + &self.step == value(at) =>
+                {
+                    last.last = value(at)
+                }
+                _ => stretches.push(Stretch { first: value(at), last: value(at), verdict, dangers }),
             }
-        });
-        Ok(joined.collect())
+        }
+        Ok(stretches)
     }
 }
