@@ -31,6 +31,11 @@ impl Measured {
     }
 }
 
+/// Searches that wait on memory vary by a third from run to run on a shared machine.
+fn best_of_three(measure: impl Fn() -> Measured) -> Measured {
+    (0..3).map(|_| measure()).min_by(|a, b| a.seconds.total_cmp(&b.seconds)).unwrap()
+}
+
 fn row(work: &str, peer: &str, own: &str, ratio: &str) {
     println!("| {work} | {peer} | {own} | {ratio} |");
 }
@@ -120,8 +125,9 @@ impl Bench {
             ("Fischer, 8 processes", self.write("fischer.net", &nets::fischer(8))),
         ];
         for (name, net) in nets {
-            let baseline = self.measure(&self.file("baseline"), &[&net]);
-            let [one, two] = [1, 2].map(|threads| self.faultnet(&format!("explore {net} --json --threads {threads}")));
+            let baseline = best_of_three(|| self.measure(&self.file("baseline"), &[&net]));
+            let [one, two] = [1, 2]
+                .map(|threads| best_of_three(|| self.faultnet(&format!("explore {net} --json --threads {threads}"))));
             assert_eq!([one.states(), two.states()], [baseline.states(); 2]);
             let own = format!("{:.2} s, {:.2} s on two threads, {:.0} MB", one.seconds, two.seconds, one.bytes / 1e6);
             let ratios = format!(

@@ -43,6 +43,8 @@ impl Classes<'_> {
 impl Space for Classes<'_> {
     type Scratch = Workspace;
 
+    const LARGEST_BATCH: usize = 1 << 15;
+
     fn root(&self, outbox: &mut Outbox) {
         self.offer(0, self.root, &Zone::origin(), &mut Vec::new(), outbox);
     }

@@ -17,13 +17,16 @@ pub type Label = u32;
 
 /// An odd multiplier that makes the choice of a shard independent of the place in its table.
 const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
-const BATCH: usize = 4096;
+const LEAST_BATCH: usize = 4096;
 /// Below this many states a batch is not worth handing to other threads.
 const SHARE: usize = 256;
 
 /// A graph given by its successors. A state is offered as bytes, and then lives in a shard under a number.
 pub trait Space: Sync {
     type Scratch: Default + Send;
+
+    /// Larger batches make the threads meet less often, which is worth their memory where states are large anyway.
+    const LARGEST_BATCH: usize = LEAST_BATCH;
 
     fn root(&self, outbox: &mut Outbox);
 
@@ -197,7 +200,7 @@ impl<S: Space> Search<S> {
     /// Expands some states. Returns false when none is left.
     pub fn advance(&mut self) -> Result<bool, Stop> {
         self.batch.clear();
-        let size = if self.sweep == Sweep::Broad { BATCH } else { 1 };
+        let size = if self.sweep == Sweep::Broad { (self.states / 64).clamp(LEAST_BATCH, S::LARGEST_BATCH) } else { 1 };
         while self.batch.len() < size {
             let next = if self.sweep == Sweep::Broad { self.queue.pop_front() } else { self.queue.pop_back() };
             let Some(state) = next else { break };
