@@ -58,7 +58,7 @@ impl PathGraph {
         Self::build(net, usize::MAX, limits)?.ok_or_else(|| Self::endless(net))
     }
 
-    pub fn endless(net: &Net) -> Error {
+    fn endless(net: &Net) -> Error {
         let error = Error::input("the net has endless runs, so its path classes cannot be counted");
         error.help(match net.injected().find(|(_, injection)| injection.times.is_none()) {
             _ if net.horizon.is_none() => "give a `--horizon`, the last instant at which events happen".into(),

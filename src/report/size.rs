@@ -8,10 +8,12 @@ use crate::verify::Size;
 
 pub fn report(size: &Size) -> Report {
     let Size { state_classes, edges, markings, path_classes, dangerous_path_classes, stopped } = size;
+    // A search that was stopped may not have got as far as counting these.
+    let [edges, markings] = [edges, markings].map(|count| (stopped.is_none() || *count > 0).then_some(count));
     let figures = [
         ("state classes", Some(grouped(state_classes))),
-        ("edges", (stopped.is_none() || *edges > 0).then(|| grouped(edges))),
-        ("markings", (stopped.is_none() || *markings > 0).then(|| grouped(markings))),
+        ("edges", edges.map(grouped)),
+        ("markings", markings.map(grouped)),
         ("path classes", path_classes.as_ref().map(grouped)),
         ("dangerous path classes", dangerous_path_classes.as_ref().map(grouped)),
     ];
@@ -19,7 +21,9 @@ pub fn report(size: &Size) -> Report {
     let rows = table(&rows, |column| column == 1);
     let text = match (stopped, path_classes) {
         (Some(stop), _) => format!("inconclusive: {stop}; so far:\n{rows}"),
-        (None, None) => format!("{rows}\nThe net has endless runs. To count path classes, give a --horizon.\n"),
+        (None, None) => format!(
+            "{rows}\nThe net has endless runs. Counting path classes takes a --horizon, and cycles that take time.\n"
+        ),
         (None, Some(_)) => rows,
     };
     let mut json = json!({

@@ -28,7 +28,7 @@ pub fn size(net: &Net, limits: &Limits) -> Result<Size> {
     let before = limits.states();
     let paths = match PathGraph::build(net, usize::MAX, limits) {
         Ok(Some(paths)) => paths,
-        Ok(None) if net.horizon.is_some() => return Err(PathGraph::endless(net)),
+
         Ok(None) => return of_endless(net, limits),
         Err(Error::Stopped(stop)) => {
             return Ok(Size { state_classes: limits.states() - before, stopped: Some(stop), ..Size::default() });
