@@ -2,7 +2,7 @@
 
 use faultnet::{Error, Limits, Setup, Stop, verify};
 
-use crate::support::{build, dangers};
+use crate::support::{build, dangers, dangers_with};
 
 #[track_caller]
 fn assert_reaches(items: &str, faulty: &[&str], expected: &[&str]) {
@@ -95,6 +95,20 @@ fn a_signature_cannot_be_forged() {
         node B { place signed(v: int) injected when self.v == x  place plain(v: int) }
         danger forged: B.signed.v != x  danger lied: B.plain.v != x";
     assert_reaches(items, &["A"], &["lied"]);
+}
+
+#[test]
+fn a_certificate_exists_only_once_its_signer_has_voted() {
+    let items = "node Leader { place go marked  transition t { take go  put B.certificate } }
+        node Signer { place timer marked after [3, 4]  place voted  transition t { take timer  put voted } }
+        node B { place certificate injected when Signer.voted  place early marked after 2  place late marked after 5  place got[i in 0..2]
+                 transition a { read certificate  unless early, got[0]  put got[0] }
+                 transition b { read certificate  unless late, got[1]  put got[1] } }
+        danger before_the_vote: B.got[0]  danger after_the_vote: B.got[1]";
+    assert_reaches(items, &["Leader"], &["after_the_vote"]);
+    let net = build(&format!("net n {items}"), &Setup::faulty(["Leader"])).unwrap();
+    let by_formula = verify::CheckOptions { method: verify::Method::Formula, ..verify::CheckOptions::default() };
+    assert_eq!(dangers_with(&net, by_formula).unwrap(), ["after_the_vote"]);
 }
 
 #[test]
