@@ -54,6 +54,11 @@ pub fn show(number: &Number) -> String {
     decimal(number).unwrap_or_else(|| format!("{}/{}", number.numerator(), number.denominator()))
 }
 
+/// Text with shown numbers in it, as the language has to write it: a fraction is a division of reals.
+pub(crate) fn as_source(shown: &str) -> String {
+    shown.replace('/', ".0 / ")
+}
+
 /// The number as a machine integer, if it is whole and fits.
 pub fn small(number: &Number) -> Option<i64> {
     number.is_int().then(|| i64::try_from(number.numerator()).ok()).flatten()

@@ -5,6 +5,7 @@ use super::search::{Outbox, Space};
 use super::store::Store;
 use super::time::{Departure, Grid, Zone};
 use crate::base::{Limits, Stop};
+use crate::expr::PlaceId;
 
 const HEAD: usize = size_of::<SituationId>();
 
@@ -35,8 +36,10 @@ impl Classes<'_> {
         packed.extend(situation.to_le_bytes());
         zone.pack(packed);
         // Routing by zone keeps each zone in one shard; inclusion needs all zones of kindred situations together.
-        let family = self.machine.family(situation).to_le_bytes();
-        outbox.offer(label, packed, if self.inclusion { &family } else { &packed[HEAD..] });
+        match self.inclusion {
+            true => outbox.offer(label, packed, &self.machine.family(situation).to_le_bytes()),
+            false => outbox.offer(label, packed, &packed[HEAD..]),
+        }
     }
 }
 
@@ -47,6 +50,10 @@ impl Space for Classes<'_> {
 
     fn root(&self, outbox: &mut Outbox) {
         self.offer(0, self.root, &Zone::origin(), &mut Vec::new(), outbox);
+    }
+
+    fn fullest(&self) -> (u32, PlaceId) {
+        self.machine.fullest
     }
 
     fn prepare(&mut self, store: &Store, class: u32) -> Result<(), Stop> {

@@ -60,8 +60,7 @@ impl Graph {
         let mut growth = Growth::new(&net, 0);
         let mut search =
             engine.search(false, if until_cycle { Sweep::Deep } else { Sweep::Broad }, Memory::Targets, limits);
-        while search.advance().map_err(|stop| growth.explain(stop))? {
-            growth.observe(search.states(), search.space.machine.fullest, limits)?;
+        while growth.advance(&mut search, limits)? {
             if let Some(edge) = search.edges().iter().find(|edge| search.space.machine.is_error(edge.label)) {
                 let path = search.path(edge);
                 return Err(engine.error(&path, None));

@@ -5,6 +5,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::engine::Engine;
 use super::machine::{Rules, SituationId};
+use super::search::{Search, Space};
 use super::time::{Departure, Zone};
 use crate::base::{Limits, Random, Result, Stop};
 use crate::expr::{Expr, PlaceId};
@@ -30,8 +31,10 @@ impl<'a> Growth<'a> {
         Self { net, patience, next_look: FIRST_LOOK, most, growing: None, is_proved: false }
     }
 
-    /// `fullest` is the most tokens that the search has seen on one place, and that place.
-    pub fn observe(&mut self, states: usize, fullest: (u32, PlaceId), limits: &Limits) -> Result<(), Stop> {
+    /// As `Search::advance`, but it also stops a net that is unbounded, and any stop names the growing place.
+    pub fn advance(&mut self, search: &mut Search<impl Space>, limits: &Limits) -> Result<bool, Stop> {
+        let more = search.advance().map_err(|stop| self.explain(stop))?;
+        let (states, fullest) = (search.states(), search.space.fullest());
         if states >= self.next_look && !self.is_proved {
             self.next_look = 4 * states;
             self.growing = (fullest.0 > self.most).then_some(fullest.1);
@@ -42,7 +45,7 @@ impl<'a> Growth<'a> {
                 (self.growing, self.is_proved) = (Some(place), true);
             }
         }
-        if self.is_proved && states > self.patience { Err(self.explain(Stop::Memory)) } else { Ok(()) }
+        if self.is_proved && states > self.patience { Err(self.explain(Stop::Memory)) } else { Ok(more) }
     }
 
     /// The reason for a stop, with the growing place named where there is one.

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::interner::{GROUP, hash};
 use super::store::Store;
 use crate::base::{Limits, Stop};
+use crate::expr::PlaceId;
 
 /// States are numbered in the order in which they are found. The root is 0.
 pub type StateId = u32;
@@ -29,6 +30,9 @@ pub trait Space: Sync {
     const LARGEST_BATCH: usize = LEAST_BATCH;
 
     fn root(&self, outbox: &mut Outbox);
+
+    /// The most tokens seen on one counting place, and that place.
+    fn fullest(&self) -> (u32, PlaceId);
 
     /// Work on a state that needs the space to itself.
     fn prepare(&mut self, store: &Store, state: u32) -> Result<(), Stop>;

@@ -86,7 +86,7 @@ pub fn reach(net: &Net, plan: &Plan, limits: &Limits) -> Result<Reached> {
         let endless = add_endless_runs(net, Rules { ticks: true, ..rules }, &mut reached.runs, limits);
         reached.unless_stopped(endless)?;
     }
-    if reached.is_complete {
+    if reached.is_complete && plan.is_thorough {
         reached.fires = Some(unused::may_fire(&engine.machine, &sighting.taken));
     }
     Ok(reached)
@@ -107,16 +107,10 @@ fn sweep(net: &Net, engine: &mut Engine, plan: &Plan, limits: &Limits, reached: 
     let mut instant: Vec<Edge> = Vec::new();
     let mut search = engine.search(plan.reduce, plan.sweep, Memory::Paths, limits);
     while !plan.until.is_reached(&sighting.paths) && sighting.error.is_none() {
-        match search
-            .advance()
-            .and_then(|more| growth.observe(search.states(), search.space.machine.fullest, limits).map(|()| more))
-        {
+        match growth.advance(&mut search, limits) {
             Ok(true) if search.states() <= plan.most_states => {}
             outcome => {
-                reached.stopped = outcome
-                    .and_then(|more| if more { Err(Stop::States) } else { Ok(()) })
-                    .err()
-                    .map(|stop| growth.explain(stop));
+                reached.stopped = outcome.and_then(|more| if more { Err(Stop::States) } else { Ok(()) }).err();
                 reached.is_complete = reached.stopped.is_none();
                 break;
             }

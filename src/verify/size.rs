@@ -28,7 +28,6 @@ pub fn size(net: &Net, limits: &Limits) -> Result<Size> {
     let before = limits.states();
     let paths = match PathGraph::build(net, usize::MAX, limits) {
         Ok(Some(paths)) => paths,
-
         Ok(None) => return of_endless(net, limits),
         Err(Error::Stopped(stop)) => {
             return Ok(Size { state_classes: limits.states() - before, stopped: Some(stop), ..Size::default() });
@@ -58,12 +57,9 @@ fn of_endless(net: &Net, limits: &Limits) -> Result<Size> {
     let mut search = engine.search(false, Sweep::Broad, Memory::Nothing, limits);
     let mut growth = Growth::new(net, 0);
     loop {
-        match search
-            .advance()
-            .and_then(|more| growth.observe(search.states(), search.space.machine.fullest, limits).map(|()| more))
-        {
+        match growth.advance(&mut search, limits) {
             Ok(true) => {}
-            outcome => break size.stopped = outcome.err().map(|stop| growth.explain(stop)),
+            outcome => break size.stopped = outcome.err(),
         }
         let machine = &*search.space.machine;
         for edge in search.edges() {

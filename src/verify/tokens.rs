@@ -22,10 +22,7 @@ fn sweep<'a, T: Default>(
     loop {
         let (mut search, mut found) = (Search::new(game, sweep, memory, limits), T::default());
         let wider = loop {
-            match search
-                .advance()
-                .and_then(|more| growth.observe(search.states(), search.space.fullest, limits).map(|()| more))
-            {
+            match growth.advance(&mut search, limits) {
                 Ok(true) => {}
                 outcome => break Err(outcome.map(|_| true)),
             }
@@ -37,14 +34,14 @@ fn sweep<'a, T: Default>(
             if let Some(place) =
                 plays.find_map(|play| if let Play::Overflow(place) = play { Some(place) } else { None })
             {
-                break search.space.widened(place).map_err(Err);
+                break search.space.widened(place).map_err(|stop| Err(growth.explain(stop)));
             } else if look(&search, &mut found) {
                 break Err(Ok(false));
             }
         };
         match wider {
             Ok(wider) => game = wider,
-            Err(outcome) => return (found, search, outcome.map_err(|stop| growth.explain(stop))),
+            Err(outcome) => return (found, search, outcome),
         }
     }
 }

@@ -87,8 +87,7 @@ impl Scan {
         let steps = steps.and_then(|steps| u64::try_from(number::small(&steps)?).ok());
         let steps = steps.ok_or_else(|| Error::input("a scan has to go upwards, in positive steps"))?;
         let value = |at: u64| &self.first + &self.step * Number::from(at);
-        let text =
-            |at: u64| number::decimal(&value(at)).unwrap_or_else(|| number::show(&value(at)).replace('/', ".0 / "));
+        let text = |at: u64| number::as_source(&number::show(&value(at)));
         let spread = if steps < EXHAUSTIVE { steps.max(1) } else { EXHAUSTIVE / 4 };
         let mut pending = (0..=spread)
             .map(|part| (u128::from(steps) * u128::from(part) / u128::from(spread)) as u64)

@@ -38,7 +38,7 @@ pub struct TokenGame<'a> {
     /// The places that dangers name.
     watched: Vec<PlaceId>,
     /// The fullest place of a marking looked at now and then, with its tokens.
-    pub fullest: (u32, PlaceId),
+    fullest: (u32, PlaceId),
 }
 
 #[derive(Default)]
@@ -168,6 +168,10 @@ impl Space for TokenGame<'_> {
             Some(clocks) => clocks.offer_start(&self.rules, &words, outbox),
             None => outbox.offer(0, bytes, bytes),
         }
+    }
+
+    fn fullest(&self) -> (u32, PlaceId) {
+        self.fullest
     }
 
     fn prepare(&mut self, store: &Store, state: u32) -> Result<(), Stop> {

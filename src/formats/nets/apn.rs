@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{ArcKind, TokenNet, arcs};
-use crate::base::Set;
+use crate::base::{Set, number};
 use crate::lang::quoted_name;
 use crate::net::Interval;
 
@@ -43,7 +43,7 @@ pub fn write(tokens: &TokenNet) -> String {
             };
             format!(" {word} {} ", arcs.map(weighted).join(", "))
         });
-        let delay = delay(transition.delay.as_ref().unwrap_or(&Interval::ANY));
+        let delay = number::as_source(&transition.delay.as_ref().unwrap_or(&Interval::ANY).to_string());
         labelled(
             format!("transition {} after {delay} {{{}}}", quoted_name(&name), clauses.format("")),
             tokens.transition_labels.get(&id),
@@ -52,9 +52,4 @@ pub fn write(tokens: &TokenNet) -> String {
     let head = tokens.notes.iter().map(|note| comment(note)).chain([format!("net {}", quoted_name(&net.name))]);
     let paragraphs = [head.collect_vec(), places.collect(), transitions.collect()];
     paragraphs.iter().filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n") + "\n").join("\n")
-}
-
-/// A fraction has to be a division of reals, which that of integers is not.
-fn delay(interval: &Interval) -> String {
-    interval.to_string().replace('/', ".0 / ")
 }
