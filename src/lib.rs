@@ -44,6 +44,6 @@ pub mod formats;
 
 pub mod report;
 
-pub use base::{Diagnostic, Error, Happening, Limits, Number, Result, Run, RunEvent, Stop, number};
+pub use base::{Diagnostic, Error, Happening, Limits, Mishap, Number, Result, Run, RunEvent, Stop, number};
 pub use lang::{Model, Setup};
-pub use net::{Fault, Net};
+pub use net::{Allowance, Fault, FaultKind, Net};

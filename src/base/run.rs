@@ -1,6 +1,6 @@
 //! A concrete run in the user's names, as the simulator confirmed it.
 
-use super::{Fault, Number};
+use super::{Fault, FaultKind, Number};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Run {
@@ -9,6 +9,8 @@ pub struct Run {
     /// What a tester would have to fix to make this run possible.
     pub fault: Fault,
     pub events: Vec<RunEvent>,
+    /// How many messages the faulty nodes send, plus how many times milder faults strike.
+    pub cost: usize,
     /// Injected messages that have not come by the end.
     pub withheld: Vec<String>,
     /// The time at which the record stops.
@@ -23,13 +25,6 @@ pub struct Run {
     pub error: Option<String>,
 }
 
-impl Run {
-    /// How many messages the faulty nodes send.
-    pub fn injected(&self) -> usize {
-        self.events.iter().filter(|event| matches!(event.happening, Happening::Injected { sender: Some(_) })).count()
-    }
-}
-
 #[derive(Debug, Clone, PartialEq)]
 pub struct RunEvent {
     pub time: Number,
@@ -39,6 +34,18 @@ pub struct RunEvent {
     pub subject: String,
     /// What a firing chose, set and put.
     pub effects: Vec<String>,
+    /// What milder faults do to a firing's messages, or have done to the one that arrives.
+    pub mishaps: Vec<Mishap>,
+    /// The event, by its position, that sent the message or started the delay that ends here.
+    pub cause: Option<usize>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Mishap {
+    pub kind: FaultKind,
+    pub receiver: String,
+    /// Its name within the receiver.
+    pub message: String,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -53,4 +60,6 @@ pub enum Happening {
     Injected {
         sender: Option<String>,
     },
+    /// A crash, a loss of power or an upset.
+    Struck(FaultKind),
 }

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use faultnet::formats::{self, FaultFile};
 use faultnet::report::counted;
-use faultnet::verify::{self, CheckOptions, Checked, Method, Scan, Verdict};
+use faultnet::verify::{self, CheckOptions, Checked, Combinations, Method, Scan, Verdict};
 use faultnet::{Limits, Model, Net, Number, Result, Setup, number, report};
 use itertools::Itertools;
 
@@ -17,6 +17,9 @@ pub struct Check {
     /// Check every set of up to K faulty nodes, besides those of --faulty; with --all, list the minimal dangerous ones
     #[arg(long, value_name = "K")]
     any_faulty: Option<usize>,
+    /// Also try each --fault with smaller budgets, and list the least combinations that reach each danger
+    #[arg(long)]
+    minimal: bool,
     /// The nodes that --any-faulty picks from [default: all]
     #[arg(long, value_name = "A,B", requires = "any_faulty")]
     among: Option<String>,
@@ -41,14 +44,18 @@ impl Check {
         }
         self.output.iter().try_for_each(|output| files::check_output(output, &self.net.net))?;
         let sets = self.sets(&model, &setup, limits)?;
-        let goals =
-            verify::goals(&model.build(&Setup { faulty: Vec::new(), variant: None, ..setup.clone() })?, limits)?;
+        let goals = verify::goals(&model.build(&setup.fault_free())?, limits)?;
         let mut report = report::check::report(&sets, setup.variant.as_deref(), &goals);
         if let Some((output, (net, checked))) =
             self.output.as_ref().zip(sets.iter().find(|(_, checked)| checked.verdict() == Verdict::Dangerous))
         {
             let faults = checked.reached().map(|(_, run)| run.fault.clone()).unique().collect_vec();
-            let correct = model.build(&Setup { faulty: net.faulty(), variant: None, ..setup.clone() })?;
+            let correct = model.build(&Setup {
+                faulty: net.faulty(),
+                faults: net.allowances.clone(),
+                variant: None,
+                ..setup.clone()
+            })?;
             files::write(output, &FaultFile::new(&faults, &correct, &setup, None).to_text())?;
             report.text += &format!("\nsaved {} in {}\n", counted(faults.len(), "fault"), output.display());
         }
@@ -61,10 +68,13 @@ impl Check {
     }
 
     fn sets(&self, model: &Model, setup: &Setup, limits: &Limits) -> Result<Vec<(Net, Checked)>> {
-        let options = CheckOptions { all: self.all, thorough: self.scan.is_none(), method: self.method };
+        let options =
+            CheckOptions { all: self.all || self.minimal, thorough: self.scan.is_none(), method: self.method };
         let healthy = || self.any_faulty.map_or(Ok(Vec::new()), |_| model.build(setup).map(|net| net.healthy()));
         let candidates = self.among.as_deref().map(formats::names).map_or_else(healthy, Ok)?;
-        verify::check_sets(model, setup, &candidates, self.any_faulty.unwrap_or(0), options, limits)
+        let combinations =
+            Combinations { candidates, most_faulty: self.any_faulty.unwrap_or(0), lowers_budgets: self.minimal };
+        combinations.check(model, setup, options, limits)
     }
 
     fn run_scan(&self, scan: &Scan, model: &Model, setup: &Setup, limits: &Limits) -> Outcome {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::Args;
 use faultnet::formats::{self, FaultFile};
-use faultnet::{Fault, Model, Net, Number, Result, Setup, number};
+use faultnet::{Allowance, Error, Fault, Model, Net, Number, Result, Setup, number};
 
 use super::{files, note};
 
@@ -33,6 +33,9 @@ pub struct NetOptions {
     /// Cut these nodes out, and inject whatever they could send
     #[arg(long, value_name = "A,B", help_heading = "The net")]
     faulty: Vec<String>,
+    /// Allow a milder fault: crash, restart, drift, upset, lose, delay, corrupt or repeat, as in 'lose:*.relay[*]:2'
+    #[arg(long, value_name = "KIND:PATTERN[:BUDGET]", value_parser = allowance, help_heading = "The net")]
+    fault: Vec<Allowance>,
     /// Use this design error of the net
     #[arg(long, value_name = "NAME", help_heading = "The net")]
     variant: Option<String>,
@@ -66,6 +69,7 @@ impl NetOptions {
         let added = self.danger.iter().filter(|_| !self.only.is_empty()).map(|text| text.trim().to_owned());
         Setup {
             faulty: split(&self.faulty),
+            faults: self.fault.clone(),
             variant: self.variant.clone(),
             constants: self.constants.clone(),
             dangers: self.danger.clone(),
@@ -96,6 +100,13 @@ impl NetOptions {
         let (correct, variant) = (model.build(&setup.with_variant(None))?, model.build(&setup)?);
         Ok(Applied { faults: file.faults(&correct, &variant).map_err(|error| error.within(&name))?, correct, variant })
     }
+}
+
+fn allowance(text: &str) -> Result<Allowance, String> {
+    text.parse().map_err(|error| match error {
+        Error::Input(problem) => format!("{}; {}", problem.message, problem.help.unwrap_or_default()),
+        other => other.to_string(),
+    })
 }
 
 fn definition(text: &str) -> Result<(String, String), &'static str> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::base::{Map, Stop};
 use crate::expr::{Expr, FunctionId, Op, PlaceId, Term, Terms, VarId};
-use crate::net::{Effect, Net, Transition, Weighted};
+use crate::net::{Effect, Net, Pace, Transition, Weighted};
 use crate::solver::Solver;
 
 /// The state that an expression looks at.
@@ -66,15 +66,15 @@ impl<'a, V: View> Evaluator<'a, V> {
         &mut self,
         transition: &Transition,
         choices: &[Term],
-        mut put: impl FnMut(&mut Vec<Check>, Weighted, Vec<Term>) -> Result<(), Stop>,
+        mut put: impl FnMut(&mut Vec<Check>, Weighted, Vec<Term>, Pace) -> Result<(), Stop>,
     ) -> Result<(), Stop> {
         let mut choices = choices.iter().copied();
         for effect in &transition.effects {
             match effect {
                 Effect::Let(expr) => self.value(expr).map(|value| self.locals.push(value))?,
                 Effect::Set(var, expr) => self.value(expr).map(|value| self.assigned.push((*var, value)))?,
-                Effect::Put(arc, fields) => {
-                    self.values(fields).and_then(|fields| put(&mut self.checks, *arc, fields))?
+                Effect::Put(arc, fields, pace) => {
+                    self.values(fields).and_then(|fields| put(&mut self.checks, *arc, fields, *pace))?
                 }
                 Effect::Choose(choice, condition) => {
                     let symbol = choices.next().expect("each choice has its symbol");

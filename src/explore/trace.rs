@@ -26,6 +26,8 @@ pub struct TracedStep {
     pub event: Event,
     /// Its point on the timeline.
     pub point: usize,
+    /// The point at which each token whose delay a fault may fix is released.
+    pub releases: Vec<Option<usize>>,
     /// The fields of an arrival, or the choices of a firing.
     pub values: Vec<Term>,
     /// The run's name for each symbol of the situation after it, where that differs.
@@ -59,7 +61,9 @@ impl Trace {
             let moved =
                 data.renamed.iter().map(|(old, new)| (*new, names.get(old).copied().unwrap_or(*old))).collect_vec();
             names.extend(moved);
-            steps.push(TracedStep { label, event, point, values, names: names.clone() });
+            let releases =
+                machine.step(label).struck.iter().map(|column| column.map(|at| timeline.point_of(at))).collect();
+            steps.push(TracedStep { label, event, point, releases, values, names: names.clone() });
         }
         Self { condition: machine.solver.terms.all(conditions), tested, timeline, inputs, steps }
     }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json, json};
 use sha2::{Digest, Sha256};
 
+use super::strikes::StoredStrike;
 use super::values::{exact, find, load, load_fields, load_time, store, store_fields, text_of, without_repeats};
 use crate::base::{Error, Number, Result, number};
 use crate::lang::Setup;
@@ -23,6 +24,9 @@ pub struct FaultFile {
     pub origin: Option<Provenance>,
     #[serde(default)]
     faulty: Vec<String>,
+    /// The milder faults that are allowed, as for `--fault`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    fault: Vec<String>,
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     constants: Map<String, Json>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -52,6 +56,8 @@ struct StoredFault {
     #[serde(deserialize_with = "without_repeats")]
     messages: Map<String, Json>,
     functions: Vec<StoredPoint>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    strikes: Vec<StoredStrike>,
 }
 
 #[derive(Deserialize)]
@@ -89,6 +95,7 @@ impl FaultFile {
             format: Some(FORMAT.into()),
             origin,
             faulty: net.faulty(),
+            fault: net.allowances.iter().map(ToString::to_string).collect(),
             constants: setup.constants.iter().map(|(name, text)| (name.clone(), constant(text))).collect(),
             injections: setup.injections,
             horizon: setup.horizon.as_ref().map(exact),
@@ -127,10 +134,11 @@ impl FaultFile {
     }
 
     fn header(&self) -> Self {
-        let Self { format, faulty, constants, injections, horizon, .. } = self;
+        let Self { format, faulty, fault, constants, injections, horizon, .. } = self;
         Self {
             format: format.clone(),
             faulty: faulty.clone(),
+            fault: fault.clone(),
             constants: constants.clone(),
             injections: *injections,
             horizon: horizon.clone(),
@@ -144,6 +152,11 @@ impl FaultFile {
             self.constants.iter().filter(|(name, _)| !given.constants.iter().any(|(other, _)| other == *name));
         Ok(Setup {
             faulty: if given.faulty.is_empty() { self.faulty.clone() } else { given.faulty.clone() },
+            faults: if given.faults.is_empty() {
+                self.fault.iter().map(|text| text.parse()).try_collect()?
+            } else {
+                given.faults.clone()
+            },
             constants: recorded
                 .map(|(name, value)| (name.clone(), text_of(value)))
                 .chain(given.constants.clone())
@@ -177,7 +190,7 @@ struct Versioned {
 
 impl StoredFault {
     fn new(fault: &Fault, net: &Net) -> Self {
-        let messages = net.places.iter().filter_map(|place| {
+        let messages = net.places.iter().filter(|place| !place.is_added).filter_map(|place| {
             let arrivals = fault.messages.get(&place.name)?.iter();
             let mut stored = arrivals
                 .map(|arrival| json!({"at": exact(&arrival.at), "data": store_fields(&arrival.data, &place.fields)}))
@@ -194,6 +207,7 @@ impl StoredFault {
             inputs: store_fields(&fault.inputs, &net.inputs),
             messages: messages.collect(),
             functions: functions.collect(),
+            strikes: StoredStrike::list(fault, net),
         }
     }
 
@@ -259,6 +273,7 @@ impl StoredFault {
             }
             fault.functions.push(point);
         }
+        StoredStrike::load_all(&self.strikes, net, &mut fault)?;
         Ok(fault)
     }
 }

@@ -3,6 +3,7 @@
 mod faults;
 mod nets;
 mod scenario;
+mod strikes;
 mod values;
 
 pub use faults::{FaultFile, Provenance, fingerprint};

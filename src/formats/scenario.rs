@@ -21,6 +21,8 @@ pub struct Scenario {
 struct Stored {
     net: String,
     faulty: Option<Spanned<Vec<Vec<String>>>>,
+    #[serde(default)]
+    fault: Vec<Spanned<String>>,
     variants: Option<Vec<String>>,
     strategies: Option<Spanned<Vec<Strategy>>>,
     gamma: Option<Spanned<Vec<Spanned<Value>>>>,
@@ -91,7 +93,11 @@ impl Scenario {
         {
             return Err(wrong(&format!("`repeats` has to be from 1 to {MOST_REPEATS}"), repeats.span()));
         }
+        let allowance = |fault: &Spanned<String>| {
+            fault.get_ref().parse().map_err(|error: Error| error.at(name, text, fault.span()))
+        };
         let setup = Setup {
+            faults: stored.fault.iter().map(allowance).collect::<Result<_>>()?,
             constants: stored.constants.iter().map(|(name, value)| (name.clone(), text_of(value))).collect(),
             only: stored.only,
             injections: stored.injections,

@@ -15,7 +15,7 @@ use crate::verify::{self, CheckOptions, Checked, Verdict};
 pub struct Campaign {
     /// Constants and options. Its faulty set and variant are ignored.
     pub setup: Setup,
-    /// Each node alone, if not given.
+    /// If not given: each node alone, or no node where there are milder faults.
     pub faulty: Option<Vec<Vec<String>>>,
     /// All, if not given.
     pub variants: Option<Vec<String>>,
@@ -105,6 +105,7 @@ impl Campaign {
         let plain = model.build(&setup(&[]))?;
         let (cuttable, uncuttable): (Vec<String>, Vec<String>) = match self.faulty {
             Some(_) => Default::default(),
+            None if !self.setup.faults.is_empty() => Default::default(),
             None => {
                 plain.healthy().into_iter().partition(|node| model.build(&setup(std::slice::from_ref(node))).is_ok())
             }

@@ -7,8 +7,8 @@ use super::merge::{self, Presence, Region};
 use crate::base::{IndexMap, Limits, Number, Result, number};
 use crate::explore::time::{Grid, UNBOUNDED, ZERO, Zone};
 use crate::explore::{Engine, PathGraph, Rules};
-use crate::expr::{Node, Role, Sort, Term, Terms, quoted};
-use crate::net::Net;
+use crate::expr::{Node, Op, Role, Sort, Symbol, Term, Terms, Type, quoted};
+use crate::net::{FaultKind, Net};
 use crate::solver::Solver;
 
 /// A region, with its condition on the data as cases.
@@ -19,6 +19,8 @@ pub struct Conditions {
     /// The name of each arrival. Column 0 of a zone is the start, and these follow.
     arrivals: Vec<String>,
     dangers: Vec<(String, Vec<Simplified>)>,
+    /// That the strikes keep their budgets. No case says anything about other faults.
+    within_budgets: Term,
     solver: Solver,
     grid: Grid,
     net: Net,
@@ -68,23 +70,49 @@ pub fn conditions(net: &Net, limits: &Limits) -> Result<Conditions> {
     let Engine { machine, grid, .. } = engine;
     let (mut solver, mut dangers) = (machine.solver, Vec::new());
     let mut eliminated = IndexMap::default();
+    let within_budgets = budgets(net, &mut solver.terms, found.iter().map(|found| found.data));
     for (id, danger) in net.dangers.iter().enumerate() {
         let regions = found.iter().filter(|found| found.danger == Some(id)).map(|found| {
             let data = *eliminated.entry(found.data).or_insert_with(|| {
                 let chosen = choices(&solver.terms, found.data);
-                solver.exists(&chosen, found.data)
+                let data = solver.exists(&chosen, found.data);
+                solver.terms.implies(within_budgets, data)
             });
             found.region(&columns, data)
         });
         let merged = merge::merge(regions.collect(), &mut solver, limits)?;
         let simplified =
-            merged.into_iter().map(|region| solver.cases(region.data, Term::TRUE).map(|cases| (region, cases)));
+            merged.into_iter().map(|region| solver.cases(region.data, within_budgets).map(|cases| (region, cases)));
         dangers.push((danger.name.clone(), simplified.try_collect()?));
     }
     let name = |&(place, nth): &Column| {
         format!("{}{}", net.places[place].name, if nth == 0 { String::new() } else { format!("#{}", nth + 1) })
     };
-    Ok(Conditions { arrivals: columns.iter().map(name).collect(), dangers, solver, grid, net: net.clone() })
+    Ok(Conditions {
+        arrivals: columns.iter().map(name).collect(),
+        dangers,
+        within_budgets,
+        solver,
+        grid,
+        net: net.clone(),
+    })
+}
+
+/// That no more of the sendings that the conditions name are struck than each budget allows.
+fn budgets(net: &Net, terms: &mut Terms, conditions: impl Iterator<Item = Term>) -> Term {
+    let unknowns = conditions.flat_map(|data| terms.unknowns(data)).copied().unique().collect_vec();
+    let hits = net.hits().map(|(_, hit)| hit).filter(|hit| hit.kind != FaultKind::Crash);
+    let charges: IndexMap<String, Vec<usize>> = hits.map(|hit| (hit.name(net), net.charges_of(hit))).collect();
+    let kept = net.allowances.iter().enumerate().filter_map(|(id, allowance)| {
+        let is_charged = |symbol: &Symbol| charges.get(&*symbol.name).is_some_and(|charges| charges.contains(&id));
+        let charged =
+            unknowns.iter().filter(|&&unknown| terms.as_symbol(unknown).is_some_and(is_charged)).collect_vec();
+        let each = charged.into_iter().map(|&strikes| terms.indicator(strikes)).collect_vec();
+        let (total, most) = (terms.total(each), terms.number(allowance.budget()?));
+        Some(terms.binary(Op::AtMost, total, most))
+    });
+    let kept = kept.collect_vec();
+    terms.all(kept)
 }
 
 fn choices(terms: &Terms, formula: Term) -> Vec<Term> {
@@ -183,13 +211,19 @@ impl Conditions {
                 self.net.places.iter().filter(move |other| other.name == place).flat_map(|place| &place.fields);
             fields.map(move |field| (format!("{place}.{}{serial}", field.name), &field.ty))
         });
-        for (name, ty) in self.net.inputs.iter().map(|input| (input.name.clone(), &input.ty)).chain(fields) {
+        let symbols = parts.iter().chain(terms.unknowns(self.within_budgets)).filter_map(|part| terms.as_symbol(*part));
+        let strikes = symbols.filter(|symbol| symbol.role != Role::Choice).map(|symbol| (symbol.label(), &symbol.ty));
+        let first_strikes = self.net.hits().flat_map(|(_, hit)| {
+            let (name, forged) =
+                (hit.name(&self.net), self.net.places[hit.place].fields.iter().take(hit.choices.len()));
+            std::iter::once((name.clone(), &Type::Bool))
+                .chain(forged.map(move |field| (format!("{name}.{}", field.name), &field.ty)))
+        });
+        let inputs = self.net.inputs.iter().map(|input| (input.name.clone(), &input.ty));
+        for (name, ty) in inputs.chain(fields).chain(first_strikes).chain(strikes).unique_by(|(name, _)| name.clone()) {
             let (name, sort) = (quoted("value", &name), ty.sort());
-            let members = if let crate::expr::Type::Enum(e) = ty {
-                format!(" ; from 0: {}", e.members.join(", "))
-            } else {
-                String::new()
-            };
+            let members =
+                if let Type::Enum(e) = ty { format!(" ; from 0: {}", e.members.join(", ")) } else { String::new() };
             lines.push(format!("(declare-const {name} {}){members}", sort.smtlib()));
             lines.extend(
                 ty.bounds()
@@ -199,6 +233,10 @@ impl Conditions {
         for (comes, at) in self.arrivals.iter().map(|name| (quoted("comes", name), quoted("at", name))) {
             lines.push(format!("(declare-const {comes} Bool)\n(declare-const {at} Real)\n(assert (>= {at} 0.0))"));
         }
+        lines.extend(
+            (self.within_budgets != Term::TRUE)
+                .then(|| format!("(assert {})", terms.smtlib(self.within_budgets, Sort::Bool))),
+        );
         let is_fixed_application =
             |part: &&Term| matches!(terms.node(**part), Node::Apply(..)) && choices(terms, **part).is_empty();
         lines.extend(

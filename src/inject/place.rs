@@ -11,7 +11,7 @@ use crate::base::{Map, Number, Random, Result, number, stable_hash};
 use crate::explore::time::{Grid, UNBOUNDED, ZERO, Zone};
 use crate::explore::{Engine, Event, Label};
 use crate::expr::{PlaceId, Term};
-use crate::net::{Arrival, Fault};
+use crate::net::{Arrival, Fault, Sendings, Site, Strike};
 use crate::solver::{self, Cell, Difference, End, Taste};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
@@ -34,7 +34,9 @@ struct Demands {
     tested: Vec<Term>,
     inputs: Vec<Term>,
     arrivals: Vec<(PlaceId, Vec<Term>)>,
-    /// Over the start and the arrivals, with unbounded ones capped.
+    /// Each with the symbols of a corrupted message's fields, and whether its delay is among the times.
+    strikes: Vec<(Site, PlaceId, Vec<Term>, bool)>,
+    /// Over the start, the arrivals, and the two ends of each such delay, with unbounded ones capped.
     times: Zone,
 }
 
@@ -48,7 +50,7 @@ pub struct Placer {
 impl Placer {
     pub fn place(&mut self, engine: &mut Engine, class: &[Label], placement: Placement, seed: u64) -> Result<Fault> {
         let demands = self.demands.entry_ref(class).or_insert_with(|| Demands::of(engine, class).into()).clone();
-        let (Demands { data, tested, inputs, arrivals, times }, grid) = (&*demands, &engine.grid);
+        let (Demands { data, tested, inputs, arrivals, strikes, times }, grid) = (&*demands, &engine.grid);
         let random = &mut Random::seed_from_u64(stable_hash((class, seed)));
         let (times, taste) = match placement {
             Placement::Centre => {
@@ -57,7 +59,9 @@ impl Placer {
             Placement::Edge => (one_by_one(times, grid, |_, room| edge(room, grid, random)), Taste::Edge),
             Placement::Random => (one_by_one(times, grid, |_, room| anywhere(room, random)), Taste::Random),
         };
-        let wanted = inputs.iter().chain(arrivals.iter().flat_map(|(_, fields)| fields)).copied().collect_vec();
+        let forged = strikes.iter().flat_map(|(_, _, fields, _)| fields);
+        let wanted =
+            inputs.iter().chain(arrivals.iter().flat_map(|(_, fields)| fields)).chain(forged).copied().collect_vec();
         let (valuation, net) =
             (engine.machine.solver.pick(*data, &wanted, tested, taste, random)?, engine.machine.net());
         let named = |fields: &[crate::net::Field], symbols: &[Term]| {
@@ -69,13 +73,18 @@ impl Placer {
         };
         let mut fault =
             Fault { inputs: named(&net.inputs, inputs), functions: valuation.points.clone(), ..Fault::default() };
-        for ((place, fields), at) in arrivals.iter().zip(times.into_iter().skip(1)) {
+        let mut times = times.into_iter().skip(1);
+        for ((place, fields), at) in arrivals.iter().zip(&mut times) {
             let place = &net.places[*place];
             fault
                 .messages
                 .entry(place.name.clone())
                 .or_default()
                 .push(Arrival { at, data: named(&place.fields, fields) });
+        }
+        for (site, place, fields, is_timed) in strikes {
+            let after = is_timed.then(|| times.next_tuple().map(|(start, end)| end - start)).flatten();
+            fault.strikes.insert(site.clone(), Strike { after, data: named(&net.places[*place].fields, fields) });
         }
         Ok(fault)
     }
@@ -88,14 +97,24 @@ impl Demands {
             .steps
             .iter()
             .filter_map(|step| if let Event::Arrive(place) = step.event { Some((place, step)) } else { None });
-        let points = std::iter::once(0).chain(arrivals.clone().map(|(_, step)| step.point)).collect_vec();
+        let mut points = std::iter::once(0).chain(arrivals.clone().map(|(_, step)| step.point)).collect_vec();
+        let (net, mut sendings, mut strikes) = (engine.machine.net(), Sendings::default(), Vec::new());
+        for step in &trace.steps {
+            let Event::Fire(way) = step.event else { continue };
+            let (exposure, mut releases) = (&net.transitions[way].exposure, step.releases.iter());
+            for (hit, site) in exposure.hits.iter().zip(sendings.count(net, exposure)) {
+                let release = hit.timed_put.and_then(|_| *releases.next()?);
+                points.extend(release.into_iter().flat_map(|release| [step.point, release]));
+                strikes.push((site, hit.place, step.values[hit.choices.clone()].to_vec(), release.is_some()));
+            }
+        }
         let (mut times, last) = (trace.timeline.project(&points), trace.timeline.last_bounded());
         let cap = last + (last / 5).max(2);
         for arrival in (1..points.len()).filter(|&arrival| times.get(arrival, 0) == UNBOUNDED).collect_vec() {
             times.constrain(arrival, 0, 2 * cap + ZERO);
         }
         let arrivals = arrivals.map(|(place, step)| (place, step.values.clone())).collect();
-        Self { data: trace.condition, tested: trace.tested, inputs: trace.inputs, arrivals, times }
+        Self { data: trace.condition, tested: trace.tested, inputs: trace.inputs, arrivals, strikes, times }
     }
 }
 

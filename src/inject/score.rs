@@ -78,6 +78,10 @@ impl Scorer {
     /// each time matter, and the order of what is left over.
     fn coarsened(&self, fault: &Fault) -> Fault {
         let mut coarse = fault.clone();
+        // A duration is added to times that the fault does not fix, so its remainder matters in full.
+        if fault.strikes.values().any(|strike| strike.after.is_some()) {
+            return coarse;
+        }
         let arrivals = coarse.messages.values_mut().flatten().collect_vec();
         let remainders = arrivals
             .iter()
@@ -154,6 +158,7 @@ impl Scorer {
 
     /// Refuses a fault that this net, the correct one, does not allow.
     pub fn admit(&mut self, fault: &Fault) -> Result<()> {
+        self.engine.machine.net().admit_strikes(fault)?;
         // Where nothing ties the data to the run, faults that differ only in time need one look.
         let (number, _) = self.engine.machine.pin(Some(fault));
         if self.admitted.contains(&number) {
@@ -165,7 +170,7 @@ impl Scorer {
             return Err(self.objection(fault)?);
         }
         let net = self.engine.machine.net();
-        let depends_on_the_run = net.injected().any(|(_, injection)| injection.when.reads_state())
+        let depends_on_the_run = net.injected_messages().any(|(_, injection)| injection.when.reads_state())
             || (!fault.functions.is_empty()
                 && net.functions.iter().any(|function| function.ensures != crate::expr::Expr::TRUE));
         if !depends_on_the_run {
@@ -173,7 +178,10 @@ impl Scorer {
             return Ok(());
         }
         let is_cyclic = self.ticking.is_some();
-        let mut unseen = fault.messages.keys().filter(|name| !fault.messages[*name].is_empty()).collect_vec();
+        let is_due = |name: &&String| {
+            !fault.messages[*name].is_empty() && net.injected_messages().any(|(id, _)| net.places[id].name == **name)
+        };
+        let mut unseen = fault.messages.keys().filter(is_due).collect_vec();
         let (mut ends, mut search) = (is_cyclic, self.engine.search(true, Sweep::Deep, Memory::Nothing, &self.limits));
         while (!ends || !unseen.is_empty()) && search.advance()? {
             let machine = &*search.space.machine;

@@ -8,7 +8,7 @@ use crate::base::{IndexMap, Limits, Map, Number, Result, number};
 use crate::explore::time::{UNBOUNDED, Zone};
 use crate::explore::{Engine, Rules};
 use crate::expr::{PlaceId, Role, Symbol, Term};
-use crate::net::{Fault, Net};
+use crate::net::{Fault, FaultKind, Net};
 
 /// The endings of one kind with one condition on the data.
 struct Row {
@@ -37,8 +37,11 @@ impl Table {
         let always_arrive = net
             .injected()
             .all(|(place, injection)| injection.times == Some(1) && !injection.when.reads_state() && is_free(place));
-        let rules = (always_arrive && net.surely_ends() && net.horizon.is_none())
-            .then(|| Rules { judges_safety: true, ..Rules::safe_for(net) })?;
+        let rules = (always_arrive
+            && net.allowances.iter().all(|allowance| allowance.kind == FaultKind::Drift)
+            && net.surely_ends()
+            && net.horizon.is_none())
+        .then(|| Rules { judges_safety: true, ..Rules::safe_for(net) })?;
         let (mut engine, endings) = endings(net, rules, most_states, limits).ok()?;
         let mut grouped = IndexMap::<_, Vec<Zone>>::default();
         for Ending { danger, arrivals, times, data } in endings {

@@ -12,7 +12,7 @@ use source::{Checked, Source};
 use syntax::{Item, ItemKind, Name};
 
 use crate::base::{Error, Number, Result, suggestion};
-use crate::net::Net;
+use crate::net::{Allowance, Net};
 
 /// A parsed net, from which a flat one is built for each choice of constants, variant and faults.
 #[derive(Debug, Clone)]
@@ -26,6 +26,8 @@ pub struct Model {
 pub struct Setup {
     /// Nodes to cut out, such as `Lieutenant[0]`.
     pub faulty: Vec<String>,
+    /// The milder faults that may strike.
+    pub faults: Vec<Allowance>,
     pub variant: Option<String>,
     /// Constants to override, each with an expression.
     pub constants: Vec<(String, String)>,
@@ -41,6 +43,11 @@ pub struct Setup {
 impl Setup {
     pub fn faulty<S: Into<String>>(nodes: impl IntoIterator<Item = S>) -> Self {
         Self { faulty: nodes.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+
+    /// The correct net without any fault, which is the one that goals speak of.
+    pub fn fault_free(&self) -> Self {
+        Self { faulty: Vec::new(), faults: Vec::new(), variant: None, ..self.clone() }
     }
 
     pub fn with_variant(&self, variant: Option<&str>) -> Self {
@@ -96,7 +103,9 @@ impl Model {
         let flat =
             self.items(setup, changes).and_then(|items| elaborate::net(&self.file.name.text, &items, setup, correct));
         let mut net = flat.map_err(|problem| problem.locate(&sources))??;
+        setup.faults.iter().filter(|_| correct.is_none()).try_for_each(|allowance| allowance.require_match(&net))?;
         net.cut();
+        net.add_faults()?;
         Ok(net)
     }
 

@@ -15,6 +15,10 @@ pub struct Interval {
     pub eventually: bool,
 }
 
+/// `[0, inf) eventually`
+pub static SOMETIME: Interval =
+    Interval { low: Number::ZERO, low_open: false, high: None, high_open: true, eventually: true };
+
 impl Interval {
     /// `[0, inf)`
     pub const ANY: Self = Self { low: Number::ZERO, low_open: false, high: None, high_open: true, eventually: false };

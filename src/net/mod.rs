@@ -1,20 +1,23 @@
 //! The flat net that every analysis reads, and what follows from its structure.
 
-mod cut;
+mod faults;
 mod interval;
 mod property;
 mod structure;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
 
-pub use interval::Interval;
+pub(crate) use faults::not_allowed;
+pub use faults::{Allowance, Blow, Chore, Exposure, Hit, Sendings};
+pub use interval::{Interval, SOMETIME};
 pub use property::{Form, Property};
 pub(crate) use structure::Structure;
 
 use crate::base::Number;
-pub use crate::base::{Arrival, Fault, Point};
+pub use crate::base::{Arrival, Fault, FaultKind, Point, Site, Strike};
 use crate::expr::{Expr, NodeId, PlaceId, Signature, Type, VarId};
 
 pub type TransitionId = usize;
@@ -39,6 +42,8 @@ pub struct Net {
     pub goals: Vec<Property>,
     /// The last instant at which events happen.
     pub horizon: Option<Number>,
+    /// The milder faults that the net has been rewritten for.
+    pub allowances: Vec<Allowance>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -82,6 +87,10 @@ pub struct Place {
     pub overwrite: bool,
     /// The fields of the token that it starts with.
     pub marked: Option<Vec<Expr>>,
+    /// Whether it is there only for a milder fault.
+    pub is_added: bool,
+    /// The message whose repeated copies travel here.
+    pub copy_of: Option<PlaceId>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -103,6 +112,8 @@ pub struct Injection {
     pub when: Expr,
     /// The most arrivals in a run, if there is a limit.
     pub times: Option<usize>,
+    /// Set if an arrival is the strike of a milder fault.
+    pub blow: Option<Blow>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -119,6 +130,7 @@ pub struct Transition {
     pub clear: Vec<PlaceId>,
     pub guard: Expr,
     pub effects: Vec<Effect>,
+    pub exposure: Exposure,
 }
 
 /// An arc's place and weight. A place appears at most once among the arcs of one kind.
@@ -131,7 +143,43 @@ pub enum Effect {
     /// Adds a local, which the condition already sees.
     Choose(Field, Expr),
     Set(VarId, Expr),
-    Put(Weighted, Vec<Expr>),
+    Put(Weighted, Vec<Expr>, Pace),
+}
+
+/// How long a token that is put stays frozen.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Pace {
+    /// As its place says.
+    Usual,
+    /// For any time, but not for ever.
+    Any,
+    /// Not at all. This does not count as sending the message.
+    AtOnce,
+}
+
+impl Effect {
+    pub fn put(place: PlaceId, fields: Vec<Expr>) -> Self {
+        Self::Put((place, 1), fields, Pace::Usual)
+    }
+
+    fn expressions_mut(&mut self) -> &mut [Expr] {
+        match self {
+            Self::Let(expr) | Self::Choose(_, expr) | Self::Set(_, expr) => std::slice::from_mut(expr),
+            Self::Put(_, fields, _) => fields,
+        }
+    }
+}
+
+impl Injection {
+    /// The allowances that an arrival is charged to.
+    pub fn charges(&self) -> &[usize] {
+        self.blow.as_ref().map_or(&[], |blow| &blow.charges)
+    }
+
+    /// Whether an arrival is a fault, and not an ordinary stimulus.
+    pub fn is_fault(&self) -> bool {
+        self.sender.is_some() || self.blow.is_some()
+    }
 }
 
 impl Net {
@@ -143,12 +191,28 @@ impl Net {
         self.nodes.iter().filter(|node| node.faulty).map(|node| node.name.clone()).collect()
     }
 
+    /// The allowances that let anything happen.
+    pub fn milder_faults(&self) -> Vec<String> {
+        let active = self.allowances.iter().filter(|allowance| allowance.amount != Some(Number::ZERO));
+        active.map(ToString::to_string).collect()
+    }
+
+    /// The faulty nodes, and then the milder faults.
+    pub fn faults(&self) -> Vec<String> {
+        [self.faulty(), self.milder_faults()].concat()
+    }
+
     pub fn healthy(&self) -> Vec<String> {
         self.nodes[TOP + 1..].iter().filter(|node| !node.faulty).map(|node| node.name.clone()).collect()
     }
 
     pub fn injected(&self) -> impl Iterator<Item = (PlaceId, &Injection)> {
         self.places.iter().enumerate().filter_map(|(id, place)| Some((id, place.injection()?)))
+    }
+
+    /// The injected messages and the input places, without the strikes of milder faults.
+    pub fn injected_messages(&self) -> impl Iterator<Item = (PlaceId, &Injection)> {
+        self.injected().filter(|(_, injection)| injection.blow.is_none())
     }
 
     /// A member's name without its node's.
@@ -161,7 +225,8 @@ impl Net {
 impl Place {
     pub fn new(name: impl Into<String>, node: NodeId, kind: PlaceKind) -> Self {
         let (name, fields) = (name.into(), Vec::new());
-        Self { name, node, fields, delay: None, kind, capacity: None, fifo: false, overwrite: false, marked: None }
+        let (delay, capacity, fifo, overwrite, marked, is_added, copy_of) = Default::default();
+        Self { name, node, fields, delay, kind, capacity, fifo, overwrite, marked, is_added, copy_of }
     }
 
     pub fn room(&self) -> usize {
@@ -179,6 +244,24 @@ impl Place {
     /// Whether this is a message that may be sent only once in a run.
     pub fn is_single_message(&self) -> bool {
         matches!(self.kind, PlaceKind::Message { .. }) && self.capacity.is_none()
+    }
+
+    /// Each value under the name of its field.
+    pub fn named<T>(&self, values: impl IntoIterator<Item = T>) -> BTreeMap<String, T> {
+        self.fields.iter().map(|field| field.name.clone()).zip(values).collect()
+    }
+
+    pub fn is_filled_from_outside(&self) -> bool {
+        matches!(self.kind, PlaceKind::Message { .. } | PlaceKind::Injected(_))
+    }
+
+    /// The delay of a token that is put at this pace.
+    pub fn delay_at(&self, pace: Pace) -> Option<&Interval> {
+        match pace {
+            Pace::Usual => self.delay.as_ref().filter(|_| self.injection().is_none()),
+            Pace::Any => Some(&SOMETIME),
+            Pace::AtOnce => None,
+        }
     }
 
     pub fn injection(&self) -> Option<&Injection> {
@@ -205,8 +288,8 @@ impl Place {
 
 impl Transition {
     pub fn new(name: impl Into<String>, node: NodeId, delay: Option<Interval>) -> Self {
-        let (take, read, unless, absent, clear, effects) = Default::default();
-        Self { name: name.into(), node, delay, take, read, unless, absent, clear, guard: Expr::TRUE, effects }
+        let (take, read, unless, absent, clear, effects, exposure) = Default::default();
+        Self { name: name.into(), node, delay, take, read, unless, absent, clear, guard: Expr::TRUE, effects, exposure }
     }
 
     /// The arcs whose places need released tokens.
@@ -225,7 +308,23 @@ impl Transition {
     }
 
     pub fn puts(&self) -> impl Iterator<Item = Weighted> {
-        self.effects.iter().filter_map(|effect| if let Effect::Put(arc, _) = effect { Some(*arc) } else { None })
+        self.paced_puts().map(|(arc, _)| arc)
+    }
+
+    pub fn paced_puts(&self) -> impl Iterator<Item = (Weighted, Pace)> {
+        self.effects
+            .iter()
+            .filter_map(|effect| if let Effect::Put(arc, _, pace) = effect { Some((*arc, *pace)) } else { None })
+    }
+
+    pub fn delay_of_put<'a>(&self, net: &'a Net, position: usize) -> Option<&'a Interval> {
+        self.paced_puts().nth(position).and_then(|((place, _), pace)| net.places[place].delay_at(pace))
+    }
+
+    pub fn choices(&self) -> impl Iterator<Item = &Field> {
+        self.effects
+            .iter()
+            .filter_map(|effect| if let Effect::Choose(choice, _) = effect { Some(choice) } else { None })
     }
 
     /// The places whose number of tokens its `take` and `put` change, and by how much.
@@ -248,7 +347,7 @@ impl Transition {
     pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
         let of_effects = self.effects.iter().flat_map(|effect| match effect {
             Effect::Let(expr) | Effect::Choose(_, expr) | Effect::Set(_, expr) => std::slice::from_ref(expr),
-            Effect::Put(_, fields) => fields,
+            Effect::Put(_, fields, _) => fields,
         });
         std::iter::once(&self.guard).chain(of_effects).flat_map(Expr::walk)
     }

@@ -26,6 +26,9 @@ impl Structure {
         for (id, transition) in net.transitions.iter().enumerate() {
             transition.puts().map(|arc| arc.0).unique().for_each(|place| producers[place].push(id));
             transition.needs().map(|arc| arc.0).unique().for_each(|place| consumers[place].push(id));
+            if transition.exposure.way_of.is_some() {
+                continue;
+            }
             let watched = transition.tested().chain(transition.guard.walk().filter_map(Expr::place));
             watched.unique().for_each(|place| place_watchers[place].push(id));
             let read =
@@ -72,11 +75,12 @@ impl Net {
         let structure = Structure::of(self);
         let (counters, permanent) = (self.rising_counters(), self.permanent_places());
         let fills_for_good = |place: usize| permanent[place] && !self.places[place].is_counter();
-        // Doing any of these too often is an error, which ends the run.
+        // Doing any of these too often is an error, which ends the run, or is over a budget.
         let mut finite: Vec<bool> = (self.transitions.iter())
             .map(|transition| {
                 transition.puts().any(|(place, _)| self.places[place].is_single_message() || fills_for_good(place))
                     || transition.sets().any(|(var, _)| counters[var])
+                    || transition.exposure.charges.iter().any(|&id| self.allowances[id].budget().is_some())
             })
             .collect();
         let runs_dry = |transition: &Transition, finite: &[bool]| {
@@ -100,7 +104,8 @@ impl Net {
             |place: usize| !structure.producers[place].is_empty() && !self.places[place].is_single_message();
         let repeats = |transition: &Transition, message: usize| {
             let locks_itself = |(place, _)| permanent[place] && transition.tested().contains(&place);
-            transition.take.iter().any(|&(place, _)| place == message)
+            transition.exposure.chore.is_none()
+                && transition.take.iter().any(|&(place, _)| place == message)
                 && transition
                     .take
                     .iter()
@@ -108,7 +113,8 @@ impl Net {
                 && !transition.puts().any(locks_itself)
                 && !transition.sets().any(|(var, _)| transition.guard.walk().contains(&Expr::Var(var)))
         };
-        let bounded = self.injected().filter(|(_, injection)| injection.times.is_some()).map(|(place, _)| place);
+        let bounded =
+            self.injected_messages().filter(|(_, injection)| injection.times.is_some()).map(|(place, _)| place);
         let open =
             bounded.filter(|&place| structure.consumers[place].iter().any(|&id| repeats(&self.transitions[id], place)));
         open.map(|place| self.places[place].name.as_str()).collect()

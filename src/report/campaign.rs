@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::text::{counted, grouped, listed, table, with_faulty};
+use super::text::{counted, fault_list, grouped, listed, table, under_faults, with_faulty};
 use crate::base::{Number, number};
 use crate::inject::{Amount, CampaignResults, Cell, Estimate, FaultySet, VariantResult};
 use crate::verify::Verdict;
@@ -34,7 +34,7 @@ fn conclusion(results: &CampaignResults) -> String {
     let dangerous = results.sets.iter().filter(|set| set.correct.verdict() == Verdict::Dangerous).map(|set| {
         format!(
             "THE CORRECT DESIGN IS DANGEROUS {}: {}.",
-            with_faulty(&set.net.faulty()),
+            under_faults(&set.net),
             listed(set.correct.reached().map(|(name, _)| name))
         )
     });
@@ -83,8 +83,7 @@ fn revealed(results: &CampaignResults) -> String {
     let header =
         ["faulty", "n"].map(String::from).into_iter().chain(results.variants.iter().map(|(name, _)| name.clone()));
     let rows = results.sets.iter().map(|set| {
-        let faulty = if set.net.faulty().is_empty() { "none".into() } else { set.net.faulty().join(", ") };
-        [faulty, grouped(&set.classes)]
+        [fault_list(&set.net), grouped(&set.classes)]
             .into_iter()
             .chain(set.variants.iter().map(|variant| best(set, variant)))
             .collect()
@@ -151,7 +150,7 @@ fn notes(results: &CampaignResults) -> String {
                 "{} worked from a sample of {} {}.\n",
                 strategy.name(),
                 counted(suite.sample?, "class"),
-                with_faulty(&set.net.faulty())
+                under_faults(&set.net)
             ))
         })
     });

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::text::{counted, listed, table, with_faulty};
+use super::text::{counted, fault_list, listed, table, under_faults};
 use super::{Report, run};
 use crate::base::number;
 use crate::formats::exact;
@@ -88,21 +88,22 @@ fn overview(sets: &[(Net, Checked)]) -> String {
             Verdict::Inconclusive => "inconclusive".into(),
             Verdict::Dangerous => format!("DANGEROUS: {}", listed(checked.reached().map(|(name, _)| name))),
         };
-        vec![if net.faulty().is_empty() { "none".into() } else { net.faulty().join(", ") }, outcome]
+        vec![fault_list(net), outcome]
     });
-    table(&std::iter::once(vec!["faulty".into(), "verdict".into()]).chain(rows).collect_vec(), |_| false)
+    table(&std::iter::once(vec!["faults".into(), "verdict".into()]).chain(rows).collect_vec(), |_| false)
 }
 
 fn minimal(sets: &[(Net, Checked)]) -> String {
     let shown = |faulty: &Vec<String>| format!("{{{}}}", faulty.join(", "));
     let lines = minimal_sets(sets)
         .into_iter()
-        .map(|(danger, sets)| format!("minimal faulty sets found for {danger}: {}\n", listed(sets.iter().map(shown))));
+        .map(|(danger, sets)| format!("least faults found for {danger}: {}\n", listed(sets.iter().map(shown))));
     lines.collect()
 }
 
 fn details(net: &Net, checked: &Checked, variant: Option<&str>) -> Vec<String> {
-    let faults = if net.nodes.len() > 1 { format!(" {}", with_faulty(&net.faulty())) } else { String::new() };
+    let faults =
+        if net.nodes.len() > 1 || !net.faults().is_empty() { format!(" {}", under_faults(net)) } else { String::new() };
     let (subject, proved) = (title(net, variant) + &faults, listed(checked.unreachable()));
     let cut = net
         .horizon
@@ -155,12 +156,13 @@ fn bounds<'a>(nets: impl IntoIterator<Item = &'a Net> + Clone) -> String {
 }
 
 fn most_arrivals(net: &Net) -> Option<usize> {
-    net.injected().filter_map(|(_, injection)| injection.times).max()
+    net.injected_messages().filter_map(|(_, injection)| injection.times).max()
 }
 
 fn set_json(net: &Net, checked: &Checked) -> Value {
     json!({
         "faulty": net.faulty(),
+        "fault": net.milder_faults(),
         "verdict": checked.verdict(),
         "dangers": checked.reached().map(|(name, _)| name).collect_vec(),
         "unreachable": checked.unreachable().collect_vec(),

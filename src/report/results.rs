@@ -116,6 +116,7 @@ pub fn json(results: &CampaignResults, sha256: &str) -> Value {
         "net": results.net,
         "sha256": sha256,
         "constants": campaign.setup.constants.iter().map(|(name, value)| (name.clone(), json!(value))).collect::<Map<_, _>>(),
+        "fault": campaign.setup.faults,
         "injections": campaign.setup.injections,
         "horizon": campaign.setup.horizon.as_ref().map(exact),
         "only": campaign.setup.only,

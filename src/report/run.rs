@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::Report;
 use super::text::{listed, table};
-use crate::base::{Happening, Run, RunEvent, number};
+use crate::base::{FaultKind, Happening, Mishap, Run, RunEvent, number};
 use crate::formats::exact;
 
 pub fn report(run: &Run) -> Report {
@@ -13,6 +13,19 @@ pub fn report(run: &Run) -> Report {
 }
 
 fn told(event: &RunEvent) -> String {
+    let mishaps = event.mishaps.iter().map(|Mishap { kind, receiver, message }| match (kind, &event.happening) {
+        (FaultKind::Crash, _) => format!("CRASHES before it sends {receiver}.{message}"),
+        (_, Happening::Fires) => format!("{receiver}.{message} {}", kind.participle().to_uppercase()),
+        _ => kind.participle().to_uppercase(),
+    });
+    if event.mishaps.is_empty() {
+        happening(event)
+    } else {
+        format!("{}  ← {}", happening(event), mishaps.format(", "))
+    }
+}
+
+fn happening(event: &RunEvent) -> String {
     let subject = &event.subject;
     match &event.happening {
         Happening::Fires if event.effects.is_empty() => subject.clone(),
@@ -22,6 +35,9 @@ fn told(event: &RunEvent) -> String {
         Happening::Receives { sender } => format!("gets {subject} from {sender}"),
         Happening::Injected { sender: Some(sender) } => format!("gets {subject} from {sender}  ← INJECTED"),
         Happening::Injected { sender: None } => format!("gets {subject}  ← INPUT"),
+        Happening::Struck(FaultKind::Crash) => "CRASHES".into(),
+        Happening::Struck(FaultKind::Restart) => "LOSES POWER".into(),
+        Happening::Struck(_) => format!("{subject}  ← UPSET"),
     }
 }
 
@@ -60,8 +76,17 @@ pub fn json(run: &Run) -> Value {
             Happening::Expires => ("expires", None),
             Happening::Receives { sender } => ("receives", Some(sender)),
             Happening::Injected { sender } => ("injected", sender.as_ref()),
+            Happening::Struck(_) => ("struck", None),
         };
-        json!({"time": exact(&event.time), "node": event.node, "kind": kind, "subject": event.subject, "sender": sender, "effects": event.effects})
+        let own = if let Happening::Struck(kind) = event.happening { Some(json!({"kind": kind})) } else { None };
+        let mishaps = event
+            .mishaps
+            .iter()
+            .map(|mishap| json!({"kind": mishap.kind, "receiver": mishap.receiver, "message": mishap.message}));
+        json!({
+            "time": exact(&event.time), "node": event.node, "kind": kind, "subject": event.subject, "sender": sender,
+            "effects": event.effects, "faults": own.into_iter().chain(mishaps).collect_vec(), "cause": event.cause,
+        })
     });
     json!({
         "given": run.given.iter().map(|(name, value)| (name.clone(), json!(value))).collect::<serde_json::Map<_, _>>(),

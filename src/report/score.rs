@@ -21,7 +21,7 @@ pub fn report(scores: &[Score], harmless: bool, correct_is_dangerous: bool) -> R
         ]
     };
     let mut text = if correct_is_dangerous {
-        "The correct net is itself dangerous under these faulty nodes.\n".to_owned()
+        "The correct net is itself dangerous under these faults.\n".to_owned()
     } else {
         String::new()
     };

@@ -5,6 +5,8 @@ use std::fmt::Display;
 use itertools::Itertools;
 use unicode_width::UnicodeWidthStr;
 
+use crate::net::Net;
+
 /// Indented columns. Those named in `right` are aligned to the right.
 pub fn table(rows: &[Vec<String>], right: impl Fn(usize) -> bool) -> String {
     let width =
@@ -46,6 +48,20 @@ pub fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
         [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
         _ => items.concat(),
     }
+}
+
+/// `with A faulty, under crash:*:1`
+pub fn under_faults(net: &Net) -> String {
+    match (net.faulty(), listed(net.milder_faults())) {
+        (nodes, milder) if milder.is_empty() => with_faulty(&nodes),
+        (nodes, milder) if nodes.is_empty() => format!("under {milder}"),
+        (nodes, milder) => format!("{}, under {milder}", with_faulty(&nodes)),
+    }
+}
+
+/// `A, crash:*:1`, or `none`.
+pub fn fault_list(net: &Net) -> String {
+    if net.faults().is_empty() { "none".into() } else { net.faults().join(", ") }
 }
 
 /// `with A and B faulty`

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::evaluate::Scope;
 use super::{Refusal, World};
 use crate::expr::{Expr, NodeId, PlaceId, Value};
-use crate::net::{Effect, Interval, Net, PlaceKind, Transition, TransitionId};
+use crate::net::{Effect, Injection, Interval, Net, Pace, PlaceKind, Transition, TransitionId};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Action {
@@ -42,6 +42,9 @@ pub(super) struct Token {
     pub fields: Vec<Value>,
     /// The step that froze it, until it is released.
     frozen: Option<usize>,
+    pace: Pace,
+    /// The position of the `put` that made it, among those of its firing.
+    put: usize,
 }
 
 #[derive(Debug, Clone)]
@@ -56,6 +59,8 @@ pub struct Marking<'a> {
     received: Vec<(usize, usize)>,
     /// For each enabled transition, the step since which its clock runs.
     enabled: Vec<Option<usize>>,
+    /// The strikes so far, for each allowance.
+    spent: Vec<u32>,
     /// Steps taken. The start is step 0.
     steps: usize,
 }
@@ -71,6 +76,7 @@ impl<'a> Marking<'a> {
             variables: Vec::new(),
             received: vec![(0, 0); net.places.len()],
             enabled: vec![None; net.transitions.len()],
+            spent: vec![0; net.allowances.len()],
             steps: 0,
         };
         for assumption in &net.assumptions {
@@ -80,7 +86,7 @@ impl<'a> Marking<'a> {
             net.variables.iter().map(|variable| Scope::of(&marking).value(&variable.initial)).try_collect()?;
         for (id, fields) in net.places.iter().enumerate().filter_map(|(id, place)| Some((id, place.marked.as_ref()?))) {
             let fields = fields.iter().map(|field| Scope::of(&marking).value(field)).try_collect()?;
-            marking.put(id, fields)?;
+            marking.put(id, fields, Pace::Usual, 0)?;
         }
         marking.refresh(&[])?;
         Ok(marking)
@@ -122,7 +128,7 @@ impl<'a> Marking<'a> {
             let frozen = self.tokens[id]
                 .iter()
                 .enumerate()
-                .filter_map(|(at, token)| Some((Timer::Token(id, at), delay, token.frozen?)));
+                .filter_map(|(at, token)| Some((Timer::Token(id, at), place.delay_at(token.pace)?, token.frozen?)));
             running.extend(frozen);
             let (arrivals, last) = self.received[id];
             let is_blocked = place.arrival_waits() && self.tokens[id].len() == place.room();
@@ -145,9 +151,16 @@ impl<'a> Marking<'a> {
             Action::Release(place, position) => Some(Timer::Token(place, position)),
             Action::Arrive(place, _) => Some(Timer::Arrival(place)),
             Action::Fire { transition, .. } => {
-                self.net.transitions[transition].delay.as_ref().map(|_| Timer::Transition(transition))
+                let way = &self.net.transitions[transition];
+                way.delay.as_ref().map(|_| Timer::Transition(way.origin(transition)))
             }
         }
+    }
+
+    /// For a release, which of its firing's `put`s made the token.
+    pub(super) fn put_of(&self, action: &Action) -> Option<usize> {
+        let Action::Release(place, position) = *action else { return None };
+        self.tokens[place].get(position).map(|token| token.put)
     }
 
     pub fn node(&self, action: &Action) -> NodeId {
@@ -161,8 +174,16 @@ impl<'a> Marking<'a> {
     pub fn apply(&mut self, action: &Action) -> Result<Vec<Vec<Value>>, Refusal> {
         if let Some(timer) = self.timer(action) {
             require(self.running().iter().any(|(running, ..)| *running == timer), "a delay ends that is not running")?;
-            require(!self.is_busy(self.node(action)), "a delay ends while its node is in a handler")?;
+            let interrupts = matches!(action, Action::Arrive(place, _) if self.net.places[*place].is_added);
+            require(interrupts || !self.is_busy(self.node(action)), "a delay ends while its node is in a handler")?;
         }
+        let charges = match action {
+            Action::Release(..) => &[],
+            Action::Arrive(place, _) => self.net.places[*place].injection().map_or(&[][..], Injection::charges),
+            Action::Fire { transition, .. } => &self.net.transitions[*transition].exposure.charges[..],
+        };
+        require(self.net.affords(&self.spent, charges), "a fault strikes more often than its budget allows")?;
+        self.net.charge(&mut self.spent, charges);
         self.steps += 1;
         match action {
             Action::Release(place, position) => self.tokens[*place][*position].frozen = None,
@@ -182,12 +203,12 @@ impl<'a> Marking<'a> {
         if !Scope::of(self).with(&[], &[], fields).holds(when)? {
             return Err(Refusal::Unmet(place.unsatisfiable()));
         }
-        self.put(id, fields.to_vec())
+        self.put(id, fields.to_vec(), Pace::Usual, 0)
     }
 
-    fn put(&mut self, id: PlaceId, fields: Vec<Value>) -> Result<(), Refusal> {
+    fn put(&mut self, id: PlaceId, fields: Vec<Value>, pace: Pace, put: usize) -> Result<(), Refusal> {
         let place = &self.net.places[id];
-        if place.is_single_message() && self.received[id].0 > 0 {
+        if place.is_single_message() && pace != Pace::AtOnce && self.received[id].0 > 0 {
             return Err(Refusal::Error(place.resent()));
         }
         if self.tokens[id].len() == place.room() {
@@ -196,8 +217,8 @@ impl<'a> Marking<'a> {
             }
             self.tokens[id].remove(0);
         }
-        let frozen = (place.delay.is_some() && place.injection().is_none()).then_some(self.steps);
-        self.tokens[id].push(Token { fields, frozen });
+        let frozen = place.delay_at(pace).map(|_| self.steps);
+        self.tokens[id].push(Token { fields, frozen, pace, put });
         self.received[id] = (self.received[id].0 + 1, self.steps);
         Ok(())
     }
@@ -259,9 +280,11 @@ impl<'a> Marking<'a> {
         for &place in &transition.clear {
             (self.counts[place], self.tokens[place]) = (0, Vec::new());
         }
-        let restarted =
-            self.enabled().filter(|&other| other == id || !self.arcs_allow(&self.net.transitions[other])).collect_vec();
-        let (mut locals, mut choices, mut results) = (Vec::new(), choices.iter(), Vec::new());
+        let restarted = self
+            .enabled()
+            .filter(|&other| other == transition.origin(id) || !self.arcs_allow(&self.net.transitions[other]))
+            .collect_vec();
+        let (mut locals, mut choices, mut results, mut puts) = (Vec::new(), choices.iter(), Vec::new(), 0);
         for effect in &transition.effects {
             if let Effect::Choose(choice, _) = effect {
                 locals.push(choices.next().cloned().unwrap_or_else(|| choice.ty.simplest()));
@@ -269,7 +292,7 @@ impl<'a> Marking<'a> {
             let scope = Scope::of(&before).with(&bound, &locals, &[]);
             let values: Vec<Value> = match effect {
                 Effect::Let(expr) | Effect::Set(_, expr) => vec![scope.value(expr)?],
-                Effect::Put(_, fields) => fields.iter().map(|field| scope.value(field)).try_collect()?,
+                Effect::Put(_, fields, _) => fields.iter().map(|field| scope.value(field)).try_collect()?,
                 Effect::Choose(choice, condition) => match locals.last().filter(|value| choice.ty.holds(value)) {
                     Some(value) if scope.holds(condition)? => vec![value.clone()],
                     _ => return Err(Refusal::Unmet(transition.unsatisfiable(choice))),
@@ -278,12 +301,13 @@ impl<'a> Marking<'a> {
             match *effect {
                 Effect::Let(_) => locals.push(values[0].clone()),
                 Effect::Set(var, _) => before.variables[var] = values[0].clone(),
-                Effect::Put((place, weight), _) if self.net.places[place].is_counter() => {
+                Effect::Put((place, weight), ..) if self.net.places[place].is_counter() => {
                     self.counts[place] += u64::from(weight)
                 }
-                Effect::Put((place, _), _) => self.put(place, values.clone())?,
+                Effect::Put((place, _), _, pace) => self.put(place, values.clone(), pace, puts)?,
                 Effect::Choose(..) => {}
             }
+            puts += usize::from(matches!(effect, Effect::Put(..)));
             results.push(values);
         }
         self.variables = before.variables;
@@ -291,7 +315,7 @@ impl<'a> Marking<'a> {
     }
 
     fn refresh(&mut self, restarted: &[TransitionId]) -> Result<(), Refusal> {
-        for id in 0..self.enabled.len() {
+        for id in (0..self.enabled.len()).filter(|&id| self.net.transitions[id].exposure.way_of.is_none()) {
             let since = self.enabled[id].filter(|_| !restarted.contains(&id)).unwrap_or(self.steps);
             self.enabled[id] = (!self.bindings(id)?.is_empty()).then_some(since);
         }
@@ -302,16 +326,19 @@ impl<'a> Marking<'a> {
     pub(super) fn same_as(&self, other: &Self) -> bool {
         let tokens = |marking: &Self| {
             let on_place = |tokens: &Vec<Token>| {
-                tokens.iter().map(|token| (token.fields.clone(), token.frozen.is_some())).collect_vec()
+                tokens.iter().map(|token| (token.fields.clone(), token.frozen.map(|_| token.pace))).collect_vec()
             };
             marking.tokens.iter().map(on_place).collect_vec()
         };
-        self.counts == other.counts && self.variables == other.variables && tokens(self) == tokens(other)
+        self.counts == other.counts
+            && self.spent == other.spent
+            && self.variables == other.variables
+            && tokens(self) == tokens(other)
     }
 
     /// The injected messages that have not come.
     pub(super) fn withheld(&self) -> impl Iterator<Item = PlaceId> {
-        self.net.injected().map(|(place, _)| place).filter(|&place| self.received[place].0 == 0)
+        self.net.injected_messages().map(|(place, _)| place).filter(|&place| self.received[place].0 == 0)
     }
 }
 

@@ -6,6 +6,7 @@ mod evaluate;
 mod marking;
 mod narrate;
 mod play;
+mod record;
 mod steer;
 mod watch;
 

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::{Action, Marking, World};
-use crate::base::{Happening, Number, RunEvent};
-use crate::expr::{Expr, Value};
-use crate::net::{Effect, Net, Place, PlaceKind, Property};
+use crate::base::{Happening, Mishap, Number, RunEvent};
+use crate::expr::{Expr, PlaceId, Value};
+use crate::net::{Effect, Hit, Injection, Net, Place, PlaceKind, Property};
 
 pub fn given(net: &Net, world: &World) -> Vec<(String, String)> {
     let inputs = net.inputs.iter().zip(&world.inputs).map(|(input, value)| (input.name.clone(), input.ty.show(value)));
@@ -25,43 +25,53 @@ fn token(name: &str, place: &Place, values: &[Value]) -> String {
 pub fn event(marking: &Marking, action: &Action, time: &Number) -> RunEvent {
     let (net, node) = (marking.net, marking.node(action));
     let name = |node: usize| net.nodes[node].name.clone();
-    let (id, values) = match action {
+    let (happening, subject) = match action {
         Action::Release(place, position) => {
-            (*place, marking.tokens[*place].get(*position).map_or(&[][..], |token| &token.fields))
+            arrival(net, *place, marking.tokens[*place].get(*position).map_or(&[], |token| &token.fields))
         }
-        Action::Arrive(place, values) => (*place, &values[..]),
+        Action::Arrive(place, values) => arrival(net, *place, values),
         Action::Fire { transition, .. } => {
-            let subject = net.local_name(node, &net.transitions[*transition].name).into();
-            return RunEvent {
-                time: time.clone(),
-                node: name(node),
-                happening: Happening::Fires,
-                subject,
-                effects: Vec::new(),
-            };
+            (Happening::Fires, net.local_name(node, &net.transitions[*transition].name).into())
         }
     };
-    let place = &net.places[id];
+    let (effects, mishaps, cause) = Default::default();
+    RunEvent { time: time.clone(), node: name(node), happening, subject, effects, mishaps, cause }
+}
+
+fn arrival(net: &Net, id: PlaceId, values: &[Value]) -> (Happening, String) {
+    let (place, name) = (&net.places[net.places[id].copy_of.unwrap_or(id)], |node: usize| net.nodes[node].name.clone());
     let happening = match &place.kind {
         PlaceKind::Message { sender } => Happening::Receives { sender: name(*sender) },
+        PlaceKind::Injected(Injection { blow: Some(blow), .. }) => {
+            let value = place.fields.iter().zip(values).map(|(field, value)| field.ty.show(value));
+            let told = value.map(|value| format!("{} = {value}", net.local_name(place.node, &blow.target)));
+            return (Happening::Struck(blow.kind), told.collect());
+        }
         PlaceKind::Injected(injection) => Happening::Injected { sender: injection.sender.map(name) },
         _ => Happening::Expires,
     };
-    let subject = token(net.local_name(node, &place.name), place, values);
-    RunEvent { time: time.clone(), node: name(node), happening, subject, effects: Vec::new() }
+    (happening, token(net.local_name(place.node, &place.name), place, values))
+}
+
+pub fn mishap(net: &Net, hit: &Hit) -> Mishap {
+    let place = &net.places[net.places[hit.place].copy_of.unwrap_or(hit.place)];
+    let (receiver, message) = (net.nodes[place.node].name.clone(), net.local_name(place.node, &place.name).into());
+    Mishap { kind: hit.kind, receiver, message }
 }
 
 pub fn effects(net: &Net, action: &Action, results: &[Vec<Value>]) -> Vec<String> {
     let Action::Fire { transition, .. } = action else { return Vec::new() };
     let transition = &net.transitions[*transition];
     let local = |name| net.local_name(transition.node, name);
-    let told = transition.effects.iter().zip(results).filter_map(|(effect, values)| match effect {
+    let forged = transition.exposure.hits.iter().map(|hit| hit.choices.len()).sum();
+    let told = transition.effects.iter().zip(results).skip(forged).filter_map(|(effect, values)| match effect {
         Effect::Let(_) => None,
         Effect::Choose(choice, _) => Some(format!("chooses {} = {}", choice.name, choice.ty.show(&values[0]))),
         Effect::Set(var, _) => {
             Some(format!("{} = {}", local(&net.variables[*var].name), net.variables[*var].ty.show(&values[0])))
         }
-        Effect::Put((place, weight), _) => {
+        Effect::Put((place, _), ..) if net.places[*place].is_added => None,
+        Effect::Put((place, weight), ..) => {
             let place = &net.places[*place];
             let times = if *weight == 1 { String::new() } else { format!(" * {weight}") };
             Some(format!("{}{times}", token(local(&place.name), place, values)))
@@ -80,6 +90,8 @@ pub fn state<'a>(marking: &Marking, properties: impl Iterator<Item = &'a Propert
         (_, Some(id)) => {
             let place = &net.places[id];
             Some(match marking.count(id) {
+                0 if place.is_added => return None,
+                _ if place.is_added => format!("{} is down", net.nodes[place.node].name),
                 0 => format!("{} is empty", place.name),
                 count if place.is_counter() => format!("{} holds {count}", place.name),
                 _ => marking.tokens[id].iter().map(|held| token(&place.name, place, &held.fields)).join(", "),

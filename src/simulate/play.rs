@@ -1,9 +1,10 @@
 //! Plays a timed script, and refuses it unless the net allows every step.
 
 use super::marking::require;
+use super::record::Record;
 use super::watch::Watch;
 use super::{Action, Marking, Refusal, World, narrate};
-use crate::base::{Arrival, Error, Number, Run, Stop};
+use crate::base::{Error, Number, Run, Stop};
 use crate::net::{Net, Property, TransitionId};
 
 #[derive(Debug, Clone)]
@@ -41,6 +42,7 @@ struct Player<'a> {
     times: Vec<Number>,
     watches: Vec<Watch<'a>>,
     run: Run,
+    record: Record,
 }
 
 /// The script's run up to the moment at which it meets the net's danger of this number, which it has to. A run into an
@@ -62,8 +64,14 @@ fn play(net: &Net, script: &Script, until: Option<&Property>) -> Result<Run, Str
         Err(refusal) => return conclude(run, Err(refusal), &script.ending),
     };
     let watched = until.map_or(&net.dangers[..], std::slice::from_ref);
-    let mut player =
-        Player { net, marking, times: vec![Number::ZERO], watches: watched.iter().map(Watch::new).collect(), run };
+    let mut player = Player {
+        net,
+        marking,
+        times: vec![Number::ZERO],
+        watches: watched.iter().map(Watch::new).collect(),
+        run,
+        record: Record::default(),
+    };
     let outcome = player.follow(script, until);
     let Player { marking, watches, mut run, .. } = player;
     let met = watches.iter().filter(|watch| watch.met).map(|watch| watch.property);
@@ -90,7 +98,7 @@ impl Player<'_> {
         self.look()?;
         for (step, (time, action)) in script.steps.iter().enumerate() {
             if script.ending == Ending::Repeats(step) {
-                loop_start = Some((step, self.marking.clone(), self.run.end.clone()));
+                loop_start = Some((step, self.run.events.len(), self.marking.clone(), self.run.end.clone()));
             }
             if !is_done(self) {
                 self.wait_until(time)?;
@@ -102,9 +110,9 @@ impl Player<'_> {
         }
         match loop_start {
             _ if is_done(self) => Ok(()),
-            Some((step, marking, time)) => {
+            Some((step, event, marking, time)) => {
                 require(self.marking.same_as(&marking), "the loop does not come round")?;
-                self.run.repeats_from = Some(step);
+                self.run.repeats_from = Some(event);
                 if self.run.end == time {
                     return Err(Refusal::Error("a cycle of events takes no time, so time stops".into()));
                 }
@@ -142,25 +150,15 @@ impl Player<'_> {
 
     fn take(&mut self, action: &Action) -> Result<(), Refusal> {
         let timer = self.marking.timer(action);
-        if let Some((_, delay, since)) =
-            self.marking.running().into_iter().find(|(running, ..)| Some(*running) == timer)
-        {
+        let ending = self.marking.running().into_iter().find(|(running, ..)| Some(*running) == timer);
+        if let Some((_, delay, since)) = ending {
             require(delay.contains(&(&self.run.end - &self.times[since])), "a delay ends outside its interval")?;
         }
         let mut event = narrate::event(&self.marking, action, &self.run.end);
+        let put = self.marking.put_of(action);
         let results = self.marking.apply(action);
         event.effects = narrate::effects(self.net, action, results.as_deref().unwrap_or_default());
-        self.run.events.push(event);
-        if let Action::Arrive(place, values) = action {
-            let place = &self.net.places[*place];
-            let data = place.fields.iter().map(|field| field.name.clone()).zip(values.iter().cloned()).collect();
-            self.run
-                .fault
-                .messages
-                .entry(place.name.clone())
-                .or_default()
-                .push(Arrival { at: self.run.end.clone(), data });
-        }
+        self.record.add(self.net, &mut self.run, event, action, ending.map(|(.., since)| (since, put)));
         self.times.push(self.run.end.clone());
         results.and_then(|_| self.look())
     }

@@ -29,7 +29,7 @@ fn next_step(marking: &Marking, wished: &[&Action], times: &[Number]) -> Option<
     let handlers: Vec<usize> = marking.enabled().filter(|&id| net.transitions[id].delay.is_none()).collect();
     if let Some(&first) = handlers.first() {
         let wish =
-            wished.iter().find(|wish| matches!(wish, Action::Fire { transition, .. } if handlers.contains(transition)));
+            wished.iter().find(|wish| matches!(wish, Action::Fire { transition, .. } if handlers.contains(&net.transitions[*transition].origin(*transition))));
         return Some((
             now.clone(),
             wish.map_or_else(|| Action::fire(net, first, &[], Vec::new()), |wish| (*wish).clone()),

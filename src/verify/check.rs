@@ -21,7 +21,7 @@ pub enum Verdict {
 pub struct CheckOptions {
     /// Settle every danger, and report any error in the net first, instead of stopping at the first of either.
     pub all: bool,
-    /// Also look for the runs with the fewest injected messages, and for transitions that never fire.
+    /// Also look for the runs with the fewest injected messages and strikes, and for transitions that never fire.
     pub thorough: bool,
     pub method: Method,
 }
@@ -146,12 +146,11 @@ fn reach_by(method: Method, net: &Net, plan: &Plan, limits: &Limits) -> Result<R
     search(plan)
 }
 
-/// Replaces each run by one with the fewest injected messages, if that takes not much longer than the search did.
+/// Replaces each run by one with the fewest injected messages and strikes, if that takes not much longer than the search did.
 fn simplify(net: &Net, plan: &Plan, mut reached: Reached, limits: &Limits) -> Reached {
     const LEAST_PATIENCE: usize = 100_000;
     for most in 0.. {
-        let longer =
-            reached.runs.iter().positions(|run| run.as_ref().is_some_and(|run| run.injected() > most)).collect_vec();
+        let longer = reached.runs.iter().positions(|run| run.as_ref().is_some_and(|run| run.cost > most)).collect_vec();
         let narrowed =
             Net { dangers: longer.iter().map(|&danger| net.dangers[danger].clone()).collect(), ..net.clone() };
         let plan = Plan {

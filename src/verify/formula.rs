@@ -80,7 +80,7 @@ impl Prover<'_> {
 
     fn fewest_injected(&mut self, danger: usize, mut run: Run) -> Run {
         while let Some(Ok(Some(shorter))) =
-            run.injected().checked_sub(1).map(|fewer| self.run(Question::Danger(danger), Some(fewer), false))
+            run.cost.checked_sub(1).map(|fewer| self.run(Question::Danger(danger), Some(fewer), false))
         {
             run = shorter;
         }

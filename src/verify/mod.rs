@@ -3,11 +3,13 @@
 mod check;
 mod formula;
 mod reach;
+mod scan;
 mod size;
 mod tokens;
 mod tolerance;
 mod unused;
 
 pub use check::{CheckOptions, Checked, Judgement, Method, Verdict, check, goals};
+pub use scan::{Scan, Stretch};
 pub use size::{Size, size};
-pub use tolerance::{Scan, Stretch, check_sets, minimal_sets};
+pub use tolerance::{Combinations, minimal_sets};

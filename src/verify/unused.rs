@@ -46,5 +46,6 @@ pub fn never_firing(net: &Net, may_fire: Vec<bool>, states: usize, limits: &Limi
     let names = net.transitions.iter().map(|transition| &transition.name);
     let firing: Set<&String> =
         names.clone().zip(exact.unwrap_or(may_fire)).filter(|(_, fires)| *fires).map(|(name, _)| name).collect();
-    names.filter(|name| !firing.contains(name)).unique().cloned().collect()
+    let written = net.transitions.iter().filter(|transition| transition.exposure.chore.is_none());
+    written.map(|transition| &transition.name).filter(|name| !firing.contains(name)).unique().cloned().collect()
 }

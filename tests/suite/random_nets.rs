@@ -1,5 +1,6 @@
 //! The engine against a brute-force listing of every run, on seeded random nets.
 
+use faultnet::formats::FaultFile;
 use faultnet::inject::{self, Amount, Generator, Placement, Strategy};
 use faultnet::net::{Form, Property};
 use faultnet::verify::{self, CheckOptions, Method};
@@ -8,7 +9,7 @@ use itertools::Itertools;
 
 use crate::support::brute_force::{self, Runs};
 use crate::support::generate::{self, Features};
-use crate::support::{build, dangers, dangers_with, seeds};
+use crate::support::{build, dangers, dangers_with, seeds, under};
 
 /// Prints the net if the test panics while it is at hand.
 struct Blame(u64, Setup, String);
@@ -26,7 +27,10 @@ fn for_nets(count: u64, features: Features, options: &Setup, test: impl Fn(&Net,
     let compared = seeds(count).filter_map(|seed| {
         let generated = generate::net(seed, features);
         let blame = Blame(seed, Setup { faulty: generated.faulty, ..options.clone() }, generated.text);
-        test(&build(&blame.2, &blame.1).unwrap(), seed)
+        match build(&blame.2, &blame.1) {
+            Err(error) if error.to_string().contains("matches no message") => None,
+            net => test(&net.unwrap(), seed),
+        }
     });
     assert!(compared.count() >= seeds(count).count() / 4, "too few nets were small enough");
 }
@@ -39,7 +43,7 @@ fn compare_verdicts(net: &Net, listed: &Runs) {
     let never = verify::check(net, CheckOptions { all: true, ..CheckOptions::default() }, &Limits::default())
         .unwrap()
         .never_fire;
-    let names = net.transitions.iter().map(|transition| transition.name.clone());
+    let names = net.transitions.iter().filter(|t| t.exposure.chore.is_none()).map(|t| t.name.clone()).unique();
     assert_eq!(never, names.filter(|name| !listed.fired.contains(name)).collect_vec());
 }
 
@@ -167,32 +171,88 @@ fn packed_markings_change_no_count_and_no_verdict() {
 }
 
 #[test]
+fn data_dependent_arcs_and_certificates_equal_brute_force() {
+    for_nets(150, Features { dynamic: true, ..Features::default() }, &Setup::default(), compare_all);
+}
+
+const MILDER: [&str; 10] = [
+    "crash:*",
+    "restart:N1",
+    "drift:*:50",
+    "upset:*.d",
+    "lose:*:2",
+    "delay:*",
+    "corrupt:*",
+    "repeat:*:2",
+    "crash:N1 lose:*",
+    "delay:* corrupt:* repeat:*",
+];
+const OUTAGES: Features =
+    Features { loops: false, channels: false, unordered: false, family: false, dynamic: false, outages: true };
+
+#[test]
+fn milder_faults_equal_brute_force() {
+    for faults in MILDER {
+        for_nets(50, OUTAGES, &under(faults), compare_all);
+        for_nets(
+            25,
+            Features { channels: true, ..OUTAGES },
+            &Setup { injections: Some(1), ..under(faults) },
+            compare_all,
+        );
+    }
+}
+
+#[test]
+fn milder_faults_get_the_same_verdict_by_every_method() {
+    for (faults, loops) in MILDER.into_iter().cartesian_product([false, true]) {
+        for_nets(20, Features { loops, ..OUTAGES }, &under(faults), |net, _| {
+            let plain = verdict_by(net, Method::Plain);
+            assert_eq!([Method::Search, Method::Formula].map(|method| verdict_by(net, method)), [plain.clone(), plain]);
+            Some(())
+        });
+    }
+}
+
+#[test]
 fn each_fault_lies_in_its_class_and_scores_as_by_brute_force() {
-    for_nets(250, Features::default(), &Setup::default(), |net, seed| {
-        let (limits, regions) = (Limits::default(), net.regions());
-        brute_force::runs(net, regions.clone(), None).filter(|listed| !listed.has_error)?;
-        let placement = [Placement::Centre, Placement::Edge, Placement::Random][seed as usize % 3];
-        let mut generator = Generator::new(net, &limits).unwrap();
-        let selection = generator.select(Strategy::ALL[seed as usize / 3 % 3], &Amount::Count(5), seed).unwrap();
-        let faults = generator.place(&selection, placement, seed).unwrap();
-        let scores = inject::score(net, net, &faults, &limits).unwrap();
-        for ((fault, score), class) in faults.iter().zip(scores).zip(generator.describe(&selection)) {
-            let listed = brute_force::runs(net, regions.clone(), Some(fault))?;
-            let history = split_by_region(net, &regions, class);
-            let is_the_class = |other: &brute_force::History| {
-                other.iter().zip(&history).all(|(a, b)| a.iter().map(|(entry, _)| entry).eq(b))
-            };
-            assert!(listed.classes.keys().any(is_the_class), "{fault:?} is outside {history:?}");
-            assert_eq!(score.success, !listed.dangers.is_empty(), "{fault:?}");
-            if !net.dangers.iter().any(|danger| matches!(danger.form, Form::Lasts(_))) {
-                assert_eq!(score.sure, !listed.has_safe_run, "{fault:?}");
-            }
-            let (_, run) = inject::replay(net, fault, &limits).unwrap().unwrap();
-            assert_eq!(score.success, !run.met.is_empty(), "{fault:?}");
+    for_nets(250, Features::default(), &Setup::default(), compare_faults);
+}
+
+#[test]
+fn each_strike_lies_in_its_class_and_scores_as_by_brute_force() {
+    MILDER.into_iter().for_each(|faults| for_nets(40, OUTAGES, &under(faults), compare_faults));
+}
+
+fn compare_faults(net: &Net, seed: u64) -> Option<()> {
+    let (limits, regions) = (Limits::default(), net.regions());
+    brute_force::runs(net, regions.clone(), None).filter(|listed| !listed.has_error)?;
+    let placement = [Placement::Centre, Placement::Edge, Placement::Random][seed as usize % 3];
+    let mut generator = Generator::new(net, &limits).unwrap();
+    let selection = generator.select(Strategy::ALL[seed as usize / 3 % 3], &Amount::Count(5), seed).unwrap();
+    let faults = generator.place(&selection, placement, seed).unwrap();
+    let scores = inject::score(net, net, &faults, &limits).unwrap();
+    for ((fault, score), class) in faults.iter().zip(scores).zip(generator.describe(&selection)) {
+        let listed = brute_force::runs(net, regions.clone(), Some(fault))?;
+        let history = split_by_region(net, &regions, class);
+        let is_the_class = |other: &brute_force::History| {
+            other.iter().zip(&history).all(|(a, b)| a.iter().map(|(entry, _)| entry).eq(b))
+        };
+        assert!(listed.classes.keys().any(is_the_class), "{fault:?} is outside {history:?}");
+        assert_eq!(score.success, !listed.dangers.is_empty(), "{fault:?}");
+        if !net.dangers.iter().any(|danger| matches!(danger.form, Form::Lasts(_))) {
+            assert_eq!(score.sure, !listed.has_safe_run, "{fault:?}");
         }
+        let (_, run) = inject::replay(net, fault, &limits).unwrap().unwrap();
+        assert_eq!(score.success, !run.met.is_empty(), "{fault:?}");
+    }
+    let file = FaultFile::parse("f.json", &FaultFile::new(&faults, net, &Setup::default(), None).to_text()).unwrap();
+    assert_eq!(file.faults(net, net).unwrap(), faults);
+    // A condition leaves open how long a strike lasts.
+    if !net.hits().any(|(_, hit)| hit.timed_put.is_some()) {
         crate::method::assert_conditions_agree(net, net, &faults);
-        Some(())
-    });
+    }
+    Some(())
 }
 
 fn split_by_region(net: &Net, regions: &[usize], class: Vec<brute_force::Entry>) -> Vec<Vec<brute_force::Entry>> {

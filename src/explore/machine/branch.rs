@@ -10,6 +10,7 @@ use crate::base::{Few, Stop};
 use crate::explore::evaluate::Check;
 use crate::explore::time::{Column, Order, Passage};
 use crate::expr::{PlaceId, Term};
+use crate::net::Pace;
 
 /// The event at hand, and what all its branches have in common.
 pub struct Occasion<'a> {
@@ -48,12 +49,24 @@ pub struct Branch {
     pub orders: Vec<(Moment, Moment, bool)>,
     pub findings: Vec<Finding>,
     pub ticks: bool,
+    /// The timer of each token whose delay a fault may fix.
+    pub struck: Few<usize>,
 }
 
 impl Branch {
     pub fn new(cells: &[u32]) -> Self {
-        let (drawn, tested, renewed, orders, findings) = Default::default();
-        Self { cells: cells.to_vec(), assumed: Term::TRUE, drawn, tested, renewed, orders, findings, ticks: false }
+        let (drawn, tested, renewed, orders, findings, struck) = Default::default();
+        Self {
+            cells: cells.to_vec(),
+            assumed: Term::TRUE,
+            drawn,
+            tested,
+            renewed,
+            orders,
+            findings,
+            ticks: false,
+            struck,
+        }
     }
 
     pub fn condition(&self) -> Term {
@@ -89,7 +102,7 @@ impl Branch {
         let last = self.cells[place.count] as usize;
         self.cells.copy_within(place.fields(slot).end..place.fields(last).end, place.fields(slot).start);
         self.cells[place.fields(last)].fill(0);
-        if let Some(first) = place.timer.filter(|_| place.freezes) {
+        for first in place.lanes() {
             for timer in first + slot..first + last {
                 self.cells[layout.statuses + timer] = self.cells[layout.statuses + timer + 1];
                 self.renewed.push((Variable::Due(timer), self.origin(Variable::Due(timer + 1))));
@@ -98,10 +111,13 @@ impl Branch {
         }
     }
 
-    /// Puts one token, or says which error that is.
-    pub fn put(&mut self, layout: &Layout, id: PlaceId, fields: &[Term]) -> Result<(), String> {
+    /// Puts one token and returns the timer that it starts, or says which error that is.
+    pub fn put(&mut self, layout: &Layout, id: PlaceId, fields: &[Term], pace: Pace) -> Result<Option<usize>, String> {
         let (place, cells) = (&layout.net.places[id], &layout.places[id]);
-        if place.is_single_message() && std::mem::replace(&mut self.cells[cells.received], 1) == 1 {
+        if place.is_single_message()
+            && pace != Pace::AtOnce
+            && std::mem::replace(&mut self.cells[cells.received], 1) == 1
+        {
             return Err(place.resent());
         }
         if self.cells[cells.count] as usize == place.room() {
@@ -113,10 +129,9 @@ impl Branch {
         let slot = self.cells[cells.count] as usize;
         self.cells[cells.count] += 1;
         self.cells[cells.fields(slot)].iter_mut().zip(fields).for_each(|(cell, field)| *cell = field.0);
-        if let Some(first) = cells.timer.filter(|_| cells.freezes) {
-            self.start(layout, first + slot, first);
-        }
-        Ok(())
+        let lane = cells.lanes().nth(usize::from(pace == Pace::Any)).filter(|_| pace != Pace::AtOnce);
+        lane.into_iter().for_each(|first| self.start(layout, first + slot, first));
+        Ok(lane.map(|first| first + slot))
     }
 }
 
@@ -216,6 +231,7 @@ impl Machine {
             changed: (0..layout.places.len()).filter(|_| event != Event::Start).filter(is_changed).collect(),
             is_instant: occasion.region.is_some() && timer.is_none_or(|timer| layout.delays[timer].is_instant()),
             ticks: branch.ticks,
+            struck: branch.struck.iter().map(|&timer| after.binary_search(&Variable::Due(timer)).ok()).collect(),
             overdue: if layout.rules.ticks {
                 (0..layout.timers.len()).filter(is_overdue).collect()
             } else {

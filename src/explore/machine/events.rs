@@ -3,12 +3,12 @@
 use itertools::Itertools;
 
 use super::branch::{Branch, Moment, Occasion};
-use super::layout::{EVENTS, INJECTED, Layout, PINS, STARTED, Variable, timer};
+use super::layout::{EVENTS, Layout, PINS, STARTED, Variable, timer};
 use super::{Event, Follow, Machine};
 use crate::base::Stop;
 use crate::explore::evaluate::Check;
 use crate::expr::{PlaceId, Role, Symbol, Term};
-use crate::net::{Effect, Field, Interval, PlaceKind, TransitionId};
+use crate::net::{Field, Interval, Pace, PlaceKind, TransitionId};
 
 /// The slot of the token on each place that a transition takes or reads.
 pub type Binding = Vec<(PlaceId, usize)>;
@@ -41,14 +41,15 @@ impl Machine {
         }
         for (id, place) in net.places.iter().enumerate() {
             if let Some(fields) = &place.marked {
-                branch.put(layout, id, &evaluator.values(fields)?).expect("a place starts empty");
+                branch.put(layout, id, &evaluator.values(fields)?, Pace::Usual).expect("a place starts empty");
             } else if let PlaceKind::Counter(tokens) = place.kind {
                 branch.cells[layout.places[id].count] = tokens;
             }
         }
         let checks = evaluator.checks;
         net.injected().for_each(|(place, _)| self.await_arrival(layout, &mut branch, place));
-        self.settle(occasion, branch, checks, (0..net.transitions.len()).collect())
+        let written = net.transitions.iter().positions(|transition| transition.exposure.way_of.is_none());
+        self.settle(occasion, branch, checks, written.collect())
     }
 
     pub(super) fn release(&mut self, occasion: &Occasion, place: PlaceId, timer: usize) -> Result<(), Stop> {
@@ -78,12 +79,10 @@ impl Machine {
         let is_blocked = occasion.timer.is_some_and(|timer| layout.is_blocked(before, timer));
         let (pins, nth) = (self.pins[before[PINS] as usize].clone(), before[cells.received]);
         let pinned = pins.arrival(id, nth);
-        let is_counted = injection.sender.is_some() && rules.most_injected.is_some();
-        if (is_blocked && pinned.is_none()) || (is_counted && rules.most_injected == Some(before[INJECTED])) {
+        let mut branch = begin(occasion);
+        if (is_blocked && pinned.is_none()) || !branch.pay(layout, injection.charges(), injection.is_fault().into()) {
             return Ok(());
         }
-        let mut branch = begin(occasion);
-        branch.cells[INJECTED] += u32::from(is_counted);
         branch.cells[cells.received] += u32::from(injection.times.is_some() || rules.stamps || pinned.is_some());
         branch.renewed.push((Variable::Stamp(id, nth), Moment::Now));
         self.await_arrival(layout, &mut branch, id);
@@ -110,7 +109,8 @@ impl Machine {
             self.settle(&Occasion { event: Event::Miss(id), ..*occasion }, missed, Vec::new(), Vec::new())?;
         }
         let Some(mut branch) = arrives else { return Ok(()) };
-        let overflow = branch.put(layout, id, &fields).err().map(|error| Check::Must(Term::FALSE, error.into()));
+        let overflow =
+            branch.put(layout, id, &fields, Pace::Usual).err().map(|error| Check::Must(Term::FALSE, error.into()));
         self.settle(occasion, branch, overflow.into_iter().collect(), layout.structure.place_watchers[id].clone())
     }
 
@@ -177,7 +177,12 @@ impl Machine {
             let guard = if bindings.len() == 1 { Term::TRUE } else { *guard };
             if let Some(branch) = self.assume(begin(occasion), guard)? {
                 let tokens = binding.iter().map(|(_, slot)| *slot).collect_vec();
-                self.fire_with(&Occasion { tokens: &tokens, ..*occasion }, id, binding, branch)?;
+                for way in occasion.layout.net.ways(id) {
+                    let occasion = Occasion { event: Event::Fire(way), tokens: &tokens, ..*occasion };
+                    if let Some(branch) = self.take_way(&occasion, way, &branch) {
+                        self.fire_with(&occasion, way, binding, branch)?;
+                    }
+                }
             }
         }
         Ok(())
@@ -192,10 +197,8 @@ impl Machine {
     ) -> Result<(), Stop> {
         let (layout, transition) = (occasion.layout, &occasion.layout.net.transitions[id]);
         let (net, structure) = (&layout.net, &layout.structure);
-        for effect in &transition.effects {
-            if let Effect::Choose(choice, _) = effect {
-                self.draw(layout, &mut branch, &transition.name, choice, Role::Choice, 0);
-            }
+        for choice in transition.choices().skip(branch.drawn.len()) {
+            self.draw(layout, &mut branch, &transition.name, choice, Role::Choice, 0);
         }
         for (at, &(place, weight)) in transition.take.iter().enumerate() {
             match net.places[place].is_counter() {
@@ -212,10 +215,14 @@ impl Machine {
             }
         }
         // On the marking between the taking and the putting, a transition that its arcs do not allow loses its clock.
-        let mut affected =
-            transition.emptied().flat_map(|place| &structure.place_watchers[place]).copied().chain([id]).collect_vec();
+        let mut affected = transition
+            .emptied()
+            .flat_map(|place| &structure.place_watchers[place])
+            .copied()
+            .chain([transition.origin(id)])
+            .collect_vec();
         for &other in &affected {
-            if other == id || !layout.arcs_allow(&branch.cells, &net.transitions[other]) {
+            if other == transition.origin(id) || !layout.arcs_allow(&branch.cells, &net.transitions[other]) {
                 branch.cells[layout.statuses + other] = timer::OFF;
             }
         }
@@ -236,19 +243,30 @@ impl Machine {
         branch: &mut Branch,
     ) -> Result<Vec<Check>, Stop> {
         let (layout, transition) = (occasion.layout, &occasion.layout.net.transitions[id]);
+        let (delays, mut puts) = (self.fixed_delays(occasion, transition), 0..);
         let (mut fullest, choices, mut evaluator) =
             (self.fullest, branch.drawn.clone(), self.evaluator(layout, occasion.before));
         evaluator.slots = binding;
-        evaluator.effects(transition, &choices, |checks, (id, weight), fields| {
+        evaluator.effects(transition, &choices, |checks, (id, weight), fields, pace| {
+            let position = puts.next();
             let (place, cells) = (&layout.net.places[id], &layout.places[id]);
             let receiver = layout.rules.regions[place.node];
             if place.is_counter() {
                 let count = &mut branch.cells[cells.count];
                 *count = count.checked_add(weight).ok_or_else(|| Stop::Growing(place.name.clone()))?;
                 fullest = fullest.max((*count, id));
-            } else if let Err(error) = branch.put(layout, id, &fields) {
+                return Ok(());
+            }
+            let started = branch.put(layout, id, &fields, pace).unwrap_or_else(|error| {
                 checks.push(Check::Must(Term::FALSE, error.into()));
-            } else if let Some(timer) = cells.timer.filter(|_| Some(receiver) != occasion.region) {
+                None
+            });
+            let Some(timer) = started else { return Ok(()) };
+            if let Some((_, fixed)) = delays.iter().find(|(put, _)| Some(*put) == position) {
+                branch.struck.push(timer);
+                fixed.iter().for_each(|&delay| branch.start(layout, timer, delay));
+            }
+            if Some(receiver) != occasion.region {
                 // A message cannot arrive in its receiver's past.
                 branch.orders.push((
                     Moment::Before(Variable::Clock(receiver)),

@@ -5,9 +5,10 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use super::{Follow, Rules, monitors};
+use crate::base::Set;
 use crate::explore::time::Grid;
 use crate::expr::{Expr, NodeId, PlaceId, Value};
-use crate::net::{Effect, Form, Interval, Net, PlaceKind, Structure, Transition, TransitionId};
+use crate::net::{Form, Interval, Net, Pace, PlaceKind, Structure, Transition, TransitionId};
 
 pub const STARTED: usize = 0;
 pub const CONDITION: usize = 1;
@@ -67,18 +68,26 @@ pub struct Timer {
     pub is_immediate: bool,
     /// Whether zones have a column for it. One that may end at any time constrains nothing, and needs none.
     pub is_tracked: bool,
+    /// Whether a fault may fix its delay, though it is no arrival.
+    pub is_struck: bool,
+    /// Whether it may end in the middle of a handler.
+    pub interrupts: bool,
 }
 
 pub struct PlaceCells {
     pub count: usize,
     /// How many tokens have come, where that matters.
     pub received: usize,
+    /// How many times it has been sent, where a fault may count that.
+    pub sent: usize,
     fields: usize,
     width: usize,
     room: usize,
     /// The timer of its first slot, or of its arrivals.
     pub timer: Option<usize>,
     pub freezes: bool,
+    /// Whether a second row of timers follows the first, for tokens that may take any time.
+    is_paced: bool,
 }
 
 /// How a danger is judged.
@@ -115,12 +124,19 @@ pub struct Layout {
     /// The first cell of each section.
     pub modes: usize,
     pub monitors: usize,
+    pub budgets: usize,
     pub statuses: usize,
     pub variables: usize,
     pub size: usize,
 }
 
 impl PlaceCells {
+    /// The timer of the first slot, for each pace at which tokens are frozen here.
+    pub fn lanes(&self) -> impl Iterator<Item = usize> + use<> {
+        let first = self.timer.filter(|_| self.freezes);
+        first.into_iter().chain(first.filter(|_| self.is_paced).map(|first| first + self.room))
+    }
+
     pub fn fields(&self, slot: usize) -> Range<usize> {
         self.fields + slot * self.width..self.fields + (slot + 1) * self.width
     }
@@ -151,14 +167,18 @@ impl Layout {
             size += cells;
             size - cells
         };
-        let [modes, monitors, statuses, variables] =
-            [regions.len(), net.dangers.len(), timers.len(), net.variables.len()].map(&mut reserve);
-        let places = net.places.iter().zip(first_timers).map(|(place, timer)| {
+        let [modes, monitors, budgets, statuses, variables] =
+            [regions.len(), net.dangers.len(), net.allowances.len(), timers.len(), net.variables.len()]
+                .map(&mut reserve);
+        let counted: Set<PlaceId> = net.transitions.iter().flat_map(|t| t.exposure.sendings.iter().copied()).collect();
+        let places = net.places.iter().zip(first_timers).enumerate().map(|(id, (place, (timer, is_paced)))| {
             let (width, room, count) = (place.fields.len(), place.room(), reserve(1));
             let received =
                 if place.is_single_message() || place.injection().is_some() { reserve(1) } else { usize::MAX };
             PlaceCells {
                 count,
+                is_paced,
+                sent: if counted.contains(&id) { reserve(1) } else { usize::MAX },
                 received,
                 fields: reserve(width * room),
                 width,
@@ -176,7 +196,7 @@ impl Layout {
             may_be_endless: !net.surely_ends(),
             has_data: !net.inputs.is_empty()
                 || net.injected().next().is_some()
-                || net.transitions.iter().flat_map(|t| &t.effects).any(|effect| matches!(effect, Effect::Choose(..))),
+                || net.transitions.iter().any(|transition| transition.choices().next().is_some()),
             reads: net.transitions.iter().map(variables_of).collect(),
             permanent: net.permanent_places(),
             observed: vec![false; size],
@@ -190,6 +210,7 @@ impl Layout {
             delays,
             modes,
             monitors,
+            budgets,
             statuses,
             variables,
             size,
@@ -275,8 +296,7 @@ impl Layout {
 
     pub fn is_released(&self, cells: &[u32], place: PlaceId, slot: usize) -> bool {
         let place = &self.places[place];
-        slot < cells[place.count] as usize
-            && place.timer.is_none_or(|first| !place.freezes || self.status(cells, first + slot) == timer::OFF)
+        slot < cells[place.count] as usize && place.lanes().all(|first| self.status(cells, first + slot) == timer::OFF)
     }
 
     pub fn released(&self, cells: &[u32], place: PlaceId) -> u32 {
@@ -294,6 +314,10 @@ impl Layout {
             has(place, weight) && (!self.net.places[place].fifo || self.is_released(cells, place, 0))
         }) && transition.unless.iter().all(|&(place, weight)| !has(place, weight))
             && transition.absent.iter().all(|&place| cells[self.places[place].count] == 0)
+    }
+
+    pub fn spent(&self) -> Range<usize> {
+        self.budgets..self.budgets + self.net.allowances.len()
     }
 
     pub fn is_deadlocked(&self, cells: &[u32]) -> bool {
@@ -343,27 +367,36 @@ impl Layout {
     }
 }
 
-/// The timers, their delays, and the first timer of each place.
-fn timers(net: &Net, rules: &Rules) -> (Vec<Timer>, Vec<Interval>, Vec<Option<usize>>) {
+/// The first timer of a place, and whether it has a second row of them.
+type FirstTimer = (Option<usize>, bool);
+
+/// The timers, their delays, and where those of each place are.
+fn timers(net: &Net, rules: &Rules) -> (Vec<Timer>, Vec<Interval>, Vec<FirstTimer>) {
     let timer = |owner, node: NodeId, delay: Option<&Interval>, is_bound_elsewhere: bool| {
         let is_tracked = is_bound_elsewhere || delay.is_some_and(|delay| !delay.is_unconstrained());
-        (
-            Timer { owner, node, region: rules.regions[node], is_immediate: delay.is_none(), is_tracked },
-            delay.cloned().unwrap_or(Interval::ANY),
-        )
+        let (region, is_immediate) = (rules.regions[node], delay.is_none());
+        let timer = Timer { owner, node, region, is_immediate, is_tracked, is_struck: false, interrupts: false };
+        (timer, delay.cloned().unwrap_or(Interval::ANY))
     };
     let of_transitions =
         net.transitions.iter().enumerate().map(|(id, t)| timer(Owner::Transition(id), t.node, t.delay.as_ref(), false));
     let (mut all, mut first) = (of_transitions.collect_vec(), Vec::new());
+    let struck = net.hits().filter_map(|(way, hit)| way.paced_puts().nth(hit.timed_put?));
+    let struck: Set<(PlaceId, Pace)> = struck.map(|((place, _), pace)| (place, pace)).collect();
     for (id, place) in net.places.iter().enumerate() {
-        let delay = place.delay.as_ref();
-        first.push(delay.map(|_| all.len()));
+        let is_paced = struck.contains(&(id, Pace::Any));
+        first.push((place.delay.as_ref().map(|_| all.len()), is_paced));
         let crosses =
             matches!(place.kind, PlaceKind::Message { sender } if rules.regions[sender] != rules.regions[place.node]);
-        match place.kind {
-            _ if delay.is_none() => {}
-            PlaceKind::Injected(_) => all.push(timer(Owner::Arrival(id), place.node, delay, rules.pinned)),
-            _ => all.extend((0..place.room()).map(|slot| timer(Owner::Token(id, slot), place.node, delay, crosses))),
+        if let Some(injection) = place.injection() {
+            let (timer, delay) = timer(Owner::Arrival(id), place.node, place.delay.as_ref(), rules.pinned);
+            all.push((Timer { interrupts: injection.blow.is_some(), ..timer }, delay));
+        }
+        let paces = [Pace::Usual].into_iter().chain(is_paced.then_some(Pace::Any));
+        for (pace, slot) in paces.filter(|&pace| place.delay_at(pace).is_some()).cartesian_product(0..place.room()) {
+            let is_struck = struck.contains(&(id, pace));
+            let (timer, delay) = timer(Owner::Token(id, slot), place.node, place.delay_at(pace), crosses || is_struck);
+            all.push((Timer { is_struck, ..timer }, delay));
         }
     }
     let (timers, delays) = all.into_iter().unzip();

@@ -11,6 +11,7 @@ mod layout;
 mod monitors;
 mod pins;
 mod regions;
+mod strikes;
 mod tidy;
 mod view;
 
@@ -47,6 +48,7 @@ pub struct Rules {
     pub ticks: bool,
     /// The most events in a run. Stops a region that runs ahead for ever on a wrong guess.
     pub fuel: Option<u32>,
+    /// The most injected messages and strikes in a run.
     pub most_injected: Option<u32>,
 }
 
@@ -102,6 +104,8 @@ pub struct Step {
     pub ticks: bool,
     /// The `eventually` delays that run on through the event.
     pub overdue: Few<usize>,
+    /// For each token whose delay a fault may fix, the column of the zone that holds its release.
+    pub struck: Few<Option<usize>>,
 }
 
 /// What a move does to the data.

@@ -9,10 +9,20 @@ use super::{Machine, SituationId};
 use crate::base::{Map, Number, Result};
 use crate::explore::time::Grid;
 use crate::expr::{Op, PlaceId, Role, Symbol, Term, Terms, Value};
-use crate::net::{Arrival, Fault, Field, Interval, Net};
+use crate::net::{Arrival, Fault, FaultKind, Field, Interval, Net, Site, Strike};
 
-/// The inputs, the condition, and each arrival's place and fields.
-pub type Key = (Vec<Term>, Term, Vec<(PlaceId, Vec<Term>)>);
+/// The inputs, the condition, each arrival's place and fields, and the strikes.
+pub type Key = (Vec<Term>, Term, Vec<(PlaceId, Vec<Term>)>, Vec<PinnedStrike>);
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct PinnedStrike {
+    pub place: PlaceId,
+    pub nth: usize,
+    pub kind: FaultKind,
+    /// `None` for a field that is free.
+    pub fields: Vec<Option<Term>>,
+    pub is_timed: bool,
+}
 
 pub struct Pins {
     /// Constants, or symbols for what is free.
@@ -22,6 +32,16 @@ pub struct Pins {
     pub condition: Term,
     /// In order of place, then of time.
     pub arrivals: Vec<(PlaceId, Vec<Term>)>,
+    /// Their delays follow those of the arrivals.
+    pub strikes: Vec<PinnedStrike>,
+}
+
+/// Each strike that the net has a place for.
+fn strikes<'a>(net: &'a Net, fault: Option<&'a Fault>) -> impl Iterator<Item = (PlaceId, &'a Site, &'a Strike)> {
+    let listed = fault.into_iter().flat_map(|fault| &fault.strikes);
+    listed.filter_map(|(site, strike)| {
+        Some((net.places.iter().position(|place| place.name == site.place)?, site, strike))
+    })
 }
 
 /// Each arrival that the net has a place for, in order of place and time, with its number on the place.
@@ -79,7 +99,22 @@ impl Pins {
                 equations.push(terms.binary(Op::Equal, application, value));
             }
         }
-        Self { inputs, points, condition: if fits { terms.all(equations) } else { Term::FALSE }, arrivals }
+        let strikes = strikes(net, fault).map(|(place, site, strike)| {
+            let given = net.places[place].fields.iter().map(|field| {
+                let value = strike.data.get(&field.name)?;
+                fits &= field.ty.holds(value);
+                Some(terms.constant(value.clone()))
+            });
+            PinnedStrike {
+                place,
+                nth: site.nth,
+                kind: site.kind,
+                fields: given.collect(),
+                is_timed: strike.after.is_some(),
+            }
+        });
+        let strikes = strikes.collect();
+        Self { inputs, points, condition: if fits { terms.all(equations) } else { Term::FALSE }, arrivals, strikes }
     }
 
     /// The position of a place's arrival among all, which is also the number of its delay after the net's own.
@@ -93,7 +128,7 @@ impl Machine {
     /// The fault's data as terms, and a number that faults with the same data share.
     pub fn pin(&mut self, fault: Option<&Fault>) -> (usize, Arc<Pins>) {
         let pins = Pins::new(&self.layout.net, fault, &mut self.solver.terms);
-        let entry = self.pins.entry((pins.inputs.clone(), pins.condition, pins.arrivals.clone()));
+        let entry = self.pins.entry((pins.inputs.clone(), pins.condition, pins.arrivals.clone(), pins.strikes.clone()));
         (entry.index(), entry.or_insert_with(|| pins.into()).clone())
     }
 
@@ -104,7 +139,8 @@ impl Machine {
         let gap = |(_, nth, listed): (_, usize, &[Arrival])| {
             &listed[nth].at - nth.checked_sub(1).map_or(Number::ZERO, |last| listed[last].at.clone())
         };
-        let gaps = arrivals(self.net(), fault).map(gap).map(Interval::exactly).collect_vec();
+        let durations = strikes(self.net(), fault).map(|(.., strike)| strike.after.clone().unwrap_or_default());
+        let gaps = arrivals(self.net(), fault).map(gap).chain(durations).map(Interval::exactly).collect_vec();
         Ok((self.intern(&cells), Grid::new(self.layout.delays.iter().chain(&gaps))?))
     }
 

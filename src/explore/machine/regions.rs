@@ -52,7 +52,8 @@ impl Prospects {
             }
             prospects.may_fire[id] = true;
             for (place, _) in transition.puts() {
-                if net.places[place].is_single_message() && cells[layout.places[place].received] > 0 {
+                let is_sending = net.places[place].is_single_message() && net.places[place].node != transition.node;
+                if is_sending && cells[layout.places[place].received] > 0 {
                     continue;
                 }
                 let (sender, receiver) = (regions[transition.node], regions[net.places[place].node]);
@@ -79,7 +80,7 @@ impl Layout {
         let binds = move |&id: &usize| {
             let delay = &self.delays[id];
             let is_pinned = self.rules.pinned
-                && matches!(self.timers[id].owner, Owner::Arrival(_))
+                && (matches!(self.timers[id].owner, Owner::Arrival(_)) || self.timers[id].is_struck)
                 && !(delay.eventually && self.is_blocked(cells, id));
             self.is_pending(cells, id)
                 && (is_pinned || delay.high.is_some() || (self.is_owed(cells, id) && self.net.horizon.is_none()))
@@ -127,10 +128,12 @@ impl Machine {
         let awake = layout.awake(before, region);
         let busy = layout.busy(before, region).collect_vec();
         let has_fuel = layout.rules.fuel.is_none_or(|fuel| before[EVENTS] < fuel);
-        for id in awake
-            .clone()
-            .filter(|&id| has_fuel && (layout.timers[id].is_immediate || !busy.contains(&layout.timers[id].node)))
-        {
+        for id in awake.clone().filter(|&id| {
+            has_fuel
+                && (layout.timers[id].is_immediate
+                    || layout.timers[id].interrupts
+                    || !busy.contains(&layout.timers[id].node))
+        }) {
             let timer = (!layout.timers[id].is_immediate).then_some(id);
             let occasion =
                 |event| Occasion { event, region: Some(region), timer, is_urgent: !busy.is_empty(), ..still };

@@ -5,8 +5,8 @@ use itertools::Itertools;
 use super::state::{self, State, Write};
 use crate::base::{Map, Stop};
 use crate::explore::evaluate::{Check, Evaluator};
-use crate::expr::{Expr, NodeId, Op, PlaceId, Role, Sort, Symbol, Term, Type};
-use crate::net::{Effect, Form, Interval, Net, TransitionId};
+use crate::expr::{Expr, NodeId, Op, PlaceId, Role, Sort, Symbol, Term, Terms, Type};
+use crate::net::{Form, Injection, Interval, Net, TransitionId};
 use crate::solver::Solver;
 
 /// Transitions have their own numbers, and places with a delay follow.
@@ -20,6 +20,31 @@ pub enum Kind {
     Fire(TransitionId),
     /// Also the arrival of an injected message.
     Release(PlaceId),
+}
+
+impl Kind {
+    fn charges(self, net: &Net) -> &[usize] {
+        match self {
+            Self::Fire(id) => &net.transitions[id].exposure.charges,
+            Self::Release(place) => net.places[place].injection().map_or(&[], Injection::charges),
+        }
+    }
+
+    /// The injected messages and strikes that it stands for.
+    pub fn cost(self, net: &Net) -> usize {
+        match self {
+            Self::Fire(id) => net.transitions[id].exposure.strikes as usize,
+            Self::Release(place) => net.places[place].injection().is_some_and(Injection::is_fault).into(),
+        }
+    }
+}
+
+/// That the weights of the events that happen add up to no more than `most`.
+pub fn at_most(terms: &mut Terms, events: &[Event], weight: impl Fn(Kind) -> usize, most: usize) -> Term {
+    let weighing = events.iter().filter(|event| weight(event.kind) > 0);
+    let each = weighing.map(|event| (terms.indicator(event.occurs), weight(event.kind).into())).collect_vec();
+    let (total, most) = (terms.linear(0.into(), &each), terms.number(most));
+    terms.binary(Op::AtMost, total, most)
 }
 
 pub struct Event {
@@ -94,6 +119,7 @@ impl Encoding {
         encoder.start()?;
         (0..net.transitions.len()).try_for_each(|id| encoder.note_writes(id))?;
         (0..encoder.events.len()).try_for_each(|event| encoder.event(event))?;
+        encoder.keep_budgets();
         let dangers = encoder.finish()?;
         let Encoder { solver: Solver { terms, .. }, events, inputs, causes, timing, breaches, .. } = encoder;
         Ok(Some(Self {
@@ -151,11 +177,7 @@ impl<'a> Encoder<'a> {
         this.inputs = net.inputs.iter().map(|input| this.fresh(&input.ty)).collect();
         this.blank.variables = net.variables.iter().map(|variable| this.unchecked(&variable.ty)).collect();
         for (id, transition) in net.transitions.iter().enumerate() {
-            let choices = transition
-                .effects
-                .iter()
-                .filter_map(|effect| if let Effect::Choose(choice, _) = effect { Some(&choice.ty) } else { None });
-            let choices = choices.map(|ty| this.fresh(ty)).collect();
+            let choices = transition.choices().map(|choice| this.fresh(&choice.ty)).collect();
             this.add_event(Kind::Fire(id), transition.node, choices);
             transition.puts().for_each(|(place, _)| this.fillers[place].push(id));
             transition
@@ -268,13 +290,20 @@ impl<'a> Encoder<'a> {
         Ok(())
     }
 
+    fn keep_budgets(&mut self) {
+        for (id, most) in self.net.allowances.iter().enumerate().filter_map(|(id, each)| Some((id, each.budget()?))) {
+            let charged = |kind: Kind| kind.charges(self.net).iter().filter(|&&other| other == id).count();
+            self.causes.push(at_most(&mut self.solver.terms, &self.events, charged, most as usize));
+        }
+    }
+
     fn outcome(&mut self, id: TransitionId, state: &State) -> Result<Outcome, Stop> {
         let (transition, choices) = (&self.net.transitions[id], self.events[id].values.clone());
         // A transition knows that the places whose fields it uses are marked.
         let state = State { marked: vec![Term::TRUE; state.marked.len()], ..state.clone() };
         let ((puts, assigned), checks) = self.evaluate(&state, |evaluator| {
             let mut puts = Vec::new();
-            evaluator.effects(transition, &choices, |_, (place, _), fields| {
+            evaluator.effects(transition, &choices, |_, (place, _), fields, _| {
                 puts.push((place, fields));
                 Ok(())
             })?;
@@ -328,11 +357,14 @@ impl<'a> Encoder<'a> {
                 .map(|()| self.net.places[place].delay.as_ref().zip(Some(self.filled_at[place])))?,
         };
         let busy = self.punctual(Some(event), region, &state)?;
+        let interrupts = matches!(kind, Kind::Release(place) if self.net.places[place].is_added && self.net.places[place].injection().is_some());
         if let Some((delay, start)) = delay {
             let [is_due, in_time] = self.within(delay, start, time);
             let terms = &mut self.solver.terms;
             let (in_handler, in_window) = (
-                terms.any(busy.into_iter().filter(|(other, _)| *other == node).map(|(_, enabled)| enabled)),
+                terms.any(
+                    busy.into_iter().filter(|(other, _)| *other == node && !interrupts).map(|(_, enabled)| enabled),
+                ),
                 terms.and(is_due, in_time),
             );
             let may_end = terms.and_not(in_window, in_handler);

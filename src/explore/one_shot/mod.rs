@@ -11,10 +11,10 @@ mod timing;
 
 use itertools::Itertools;
 
-use self::encode::{Encoding, Kind};
+use self::encode::{Encoding, Kind, at_most};
 use crate::base::{Map, Stop};
-use crate::expr::{Expr, Node, Op, Term, Value};
-use crate::net::{Form, Net, Transition};
+use crate::expr::{Expr, Node, Term, Value};
+use crate::net::{Form, Net, Pace, Transition};
 use crate::simulate::{Action, Ending, Script, World};
 use crate::solver::{EFFORT, Solver};
 
@@ -58,6 +58,7 @@ impl<'a> OneShot<'a> {
             })
             && net.transitions.iter().all(|t| {
                 t.puts().map(|(place, _)| place).filter(|&place| !is_counter(place)).all_unique()
+                    && t.paced_puts().all(|(_, pace)| pace == Pace::Usual)
                     && !t.clear.iter().any(|&place| is_counter(place))
                     && (t.delay.is_none() || has_one_clock(t))
             })
@@ -76,7 +77,7 @@ impl<'a> OneShot<'a> {
     }
 
     /// Events for which the answer is yes, in an order that respects cause and effect but perhaps not time. They have at
-    /// most so many injected messages, and are not the events of any of the `known` stories.
+    /// most so many injected messages and strikes, and are not the events of any of the `known` stories.
     pub fn story(
         &mut self,
         question: Question,
@@ -84,16 +85,7 @@ impl<'a> OneShot<'a> {
         known: &[Script],
     ) -> Result<Option<Script>, Stop> {
         let (net, terms, events) = (self.net, &mut self.solver.terms, &self.encoding.events);
-        let is_injected = |kind: Kind| matches!(kind, Kind::Release(place) if net.places[place].injection().is_some_and(|i| i.sender.is_some()));
-        let mut demands = Vec::from_iter(most_injected.map(|most| {
-            let each = events
-                .iter()
-                .filter(|event| is_injected(event.kind))
-                .map(|event| terms.indicator(event.occurs))
-                .collect_vec();
-            let (total, most) = (terms.total(each), terms.number(most));
-            terms.binary(Op::AtMost, total, most)
-        }));
+        let mut demands = Vec::from_iter(most_injected.map(|most| at_most(terms, events, |kind| kind.cost(net), most)));
         for story in known {
             let fired = story.firings().collect_vec();
             let differs = (0..net.transitions.len())

@@ -83,6 +83,11 @@ impl Timeline {
         now
     }
 
+    /// The point that a column of the current zone stands for.
+    pub fn point_of(&self, column: usize) -> usize {
+        self.columns[column]
+    }
+
     fn distances(&self, from: usize) -> Vec<i128> {
         spfa(&self.graph, NodeIndex::new(from), |edge| *edge.weight())
             .expect("the search found this path feasible")

@@ -70,7 +70,8 @@ impl<'a> TokenGame<'a> {
                 && net.functions.is_empty()
                 && net.variables.is_empty()
                 && net.assumptions.is_empty())
-            && net.horizon.is_none();
+            && net.horizon.is_none()
+            && net.allowances.is_empty();
         let most = net.places.iter().map(|place| place.initial_tokens()).max().unwrap_or(0);
         (fits && Clocks::grid(net).is_some()).then(|| Self::with_room(net, vec![most; net.places.len()]))
     }

@@ -24,7 +24,9 @@ pub fn token_net(model: &Model, setup: &Setup, lossy: bool, limits: &Limits) -> 
     };
     let has_timed = transition(&|transition| transition.delay.is_some()).is_some();
     let horizon = net.horizon.as_ref().map(ToString::to_string);
+    let milder = net.milder_faults();
     let behaviour = present([
+        ("milder faults", milder.first()),
         ("inputs", net.inputs.first().map(|input| &input.name)),
         ("variables", net.variables.first().map(|variable| &variable.name)),
         ("fields", place(|place| !place.fields.is_empty())),

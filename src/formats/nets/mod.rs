@@ -17,7 +17,7 @@ use encoding_rs::{Encoding, UTF_8};
 use crate::base::{Error, Limits, Map, Result};
 use crate::expr::PlaceId;
 use crate::lang::{Model, Setup};
-use crate::net::{Effect, Net, Place, PlaceKind, Transition, TransitionId, Weighted, add_arc};
+use crate::net::{Effect, Net, Pace, Place, PlaceKind, Transition, TransitionId, Weighted, add_arc};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum NetFormat {
@@ -152,7 +152,7 @@ impl TokenNet {
             _ if arc.1 == 0 => {}
             ArcKind::Take => add_arc(&mut transition.take, arc, u32::saturating_add),
             ArcKind::Read => add_arc(&mut transition.read, arc, u32::max),
-            ArcKind::Put => transition.effects.push(Effect::Put(arc, Vec::new())),
+            ArcKind::Put => transition.effects.push(Effect::Put(arc, Vec::new(), Pace::Usual)),
         }
     }
 

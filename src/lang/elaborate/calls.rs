@@ -10,7 +10,7 @@ use crate::lang::source::{Checked, Span};
 use crate::lang::syntax::{self, Function, Item, ItemKind, Name};
 use crate::net;
 
-const BUILT_IN: &[&str] = &["abs", "min", "max", "faulty", "tokens"];
+const BUILT_IN: &[&str] = &["abs", "min", "max", "faulty", "crashed", "down", "tokens"];
 
 impl<'a> Elaborator<'a> {
     pub(super) fn declare_function(&mut self, name: &Name, function: &'a Function) -> Checked<()> {
@@ -118,14 +118,20 @@ impl<'a> Elaborator<'a> {
         })
     }
 
-    /// `faulty` and `tokens`, whose argument is a name and not a value.
+    /// `faulty`, `crashed`, `down` and `tokens`, whose argument is a name and not a value.
     fn ask_about(&mut self, question: &Name, argument: &'a syntax::Expr) -> Checked<Typed> {
         let cases = argument.as_path().map(|path| self.resolve(path)).transpose()?.unwrap_or_default();
         match (question.text.as_str(), &cases[..]) {
             ("faulty", [(Expr::Const(_), Target::Node(node))]) => {
                 Ok(Typed::constant(Value::Bool(self.net.nodes[*node].faulty), &Type::Bool))
             }
-            ("faulty", _) => Err(argument.span.problem("expected a node, with constant indices")),
+            ("crashed" | "down", &[(Expr::Const(_), Target::Node(node))]) => {
+                self.require_observer(question.span, &format!("`{}`", question.text))?;
+                let off = self.net.off_mark(node).filter(|_| question.text == "down");
+                let marks = self.net.crash_marks(node).into_iter().chain(off);
+                Ok(Typed::new(Expr::any(marks.map(Expr::Marked)), &Type::Bool))
+            }
+            ("faulty" | "crashed" | "down", _) => Err(argument.span.problem("expected a node, with constant indices")),
             (_, &[(Expr::Const(_), Target::Place(id))]) => {
                 let place = &self.net.places[id];
                 self.require_access(place.node, &place.name, argument.span)?;

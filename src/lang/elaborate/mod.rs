@@ -97,7 +97,7 @@ struct Elaborator<'a> {
 pub fn net(name: &str, items: &[Item], setup: &Setup, correct: Option<&Net>) -> Checked<Result<Net>> {
     let mut elaborator = Elaborator {
         setup,
-        net: Net { horizon: setup.horizon.clone(), ..Net::named(name) },
+        net: Net { horizon: setup.horizon.clone(), allowances: setup.faults.clone(), ..Net::named(name) },
         scope: Scope::default(),
         globals: IndexMap::default(),
         enums: Map::default(),
@@ -261,7 +261,7 @@ impl<'a> Elaborator<'a> {
                     this.property(&item.name, danger).map(|danger| this.net.dangers.push(danger))
                 }
                 // Goals speak of the correct net without faults, and mean nothing elsewhere.
-                ItemKind::Goal(goal) if this.setup.faulty.is_empty() && !is_variant => {
+                ItemKind::Goal(goal) if this.setup.faulty.is_empty() && this.setup.faults.is_empty() && !is_variant => {
                     this.property(&item.name, goal).map(|goal| this.net.goals.push(goal))
                 }
                 ItemKind::Danger(unused) | ItemKind::Goal(unused) if !is_variant => {

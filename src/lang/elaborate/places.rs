@@ -75,8 +75,8 @@ impl<'a> Elaborator<'a> {
                 this.classify(id, written, item.name.span, &fillers)
             })?;
         }
-        let is_sent = |place: &Place| matches!(place.kind, PlaceKind::Message { .. } | PlaceKind::Injected(_));
-        match self.probes.iter().find(|(place, _)| is_sent(&self.net.places[*place])) {
+
+        match self.probes.iter().find(|(place, _)| self.net.places[*place].is_filled_from_outside()) {
             Some(&(place, span)) => {
                 let problem = span.problem(format!(
                     "`{}` is a message, which a node cannot see in flight",
@@ -146,7 +146,7 @@ impl<'a> Elaborator<'a> {
         let place = &mut self.net.places[id];
         if is_injected {
             let times = self.setup.injections.or(place.capacity.is_none().then_some(1));
-            place.kind = PlaceKind::Injected(Injection { sender, when, times });
+            place.kind = PlaceKind::Injected(Injection { sender, when, times, blow: None });
             place.delay = Some(place.delay.take().filter(|_| written.is_input).unwrap_or(Interval::ANY));
         } else if let Some(sender) = sender {
             place.kind = PlaceKind::Message { sender };

@@ -7,7 +7,7 @@ use crate::base::Map;
 use crate::expr::{Expr, NodeId, Op, PlaceId, VarId};
 use crate::lang::source::{Checked, Span};
 use crate::lang::syntax::{self, ArcKind, Clause, Delay, Item, Name, Path};
-use crate::net::{Effect, Field, Transition, add_arc};
+use crate::net::{Effect, Field, Pace, Transition, add_arc};
 
 /// What is known while one case of a transition is built.
 #[derive(Default)]
@@ -221,7 +221,7 @@ impl<'a> Elaborator<'a> {
         };
         if kind == ArcKind::Put {
             let fields = self.token(id, &arc.values, span)?;
-            transition.effects.extend((weight > 0).then_some(Effect::Put((id, weight), fields)));
+            transition.effects.extend((weight > 0).then_some(Effect::Put((id, weight), fields, Pace::Usual)));
             if !self.dry {
                 self.puts.entry((id, transition.node)).or_insert(span);
             }

@@ -1,6 +1,7 @@
 //! A fault as SMT-LIB.
 
 use faultnet::expr::Value;
+use faultnet::net::Site;
 use faultnet::{Fault, Net, Number};
 use itertools::Itertools;
 
@@ -26,6 +27,13 @@ pub fn of_fault(net: &Net, fault: &Fault) -> String {
         facts.extend(
             arrival.data.iter().map(|(field, value)| format!("(= |value:{name}.{field}| {})", numeral(value, false))),
         );
+    }
+    for hit in net.hits().map(|(_, hit)| hit).unique_by(|hit| hit.name(net)) {
+        let site = Site { place: net.places[hit.place].name.clone(), nth: 0, kind: hit.kind };
+        let (name, strike) = (hit.name(net), fault.strikes.get(&site));
+        facts.push(format!("(= |value:{name}| {})", strike.is_some()));
+        let data = strike.into_iter().flat_map(|strike| &strike.data);
+        facts.extend(data.map(|(field, value)| format!("(= |value:{name}.{field}| {})", numeral(value, false))));
     }
     for point in &fault.functions {
         let arguments = point.arguments.iter().map(|argument| numeral(argument, false)).join(" ");

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use faultnet::expr::{Type, Value};
-use faultnet::net::{Effect, Form, Property};
+use faultnet::net::{Effect, Form, Property, Sendings};
 use faultnet::simulate::{Action, Marking, Refusal, Timer, World};
 use faultnet::{Fault, Net, Number, number};
 use itertools::Itertools;
@@ -19,7 +19,8 @@ const FAR: i64 = i64::MAX / 4;
 /// An event's name and the region's transitions that are enabled after it.
 pub type Entry = (String, Vec<usize>);
 
-/// For each region, its entries. Beside each, the position of the token that it released or took.
+/// For each region, its entries. Beside each, the position of the token that it released or took, and the way in
+/// which it fired.
 pub type History = Vec<Vec<(Entry, Vec<usize>)>>;
 
 #[derive(Default, Debug)]
@@ -68,6 +69,9 @@ struct Prefix<'a> {
     /// For each step, danger and stage, whether the condition holds after it.
     truths: Vec<Vec<Vec<bool>>>,
     arrived: Vec<usize>,
+    sendings: Sendings,
+    /// The delays that the fault fixes, by the step that starts each and its place.
+    fixed: BTreeMap<(usize, usize), Number>,
 }
 
 struct Lister<'a> {
@@ -118,6 +122,8 @@ pub fn runs(net: &Net, regions: Vec<usize>, fault: Option<&Fault>) -> Option<Run
             history,
             truths: Vec::new(),
             arrived: vec![0; net.places.len()],
+            sendings: Sendings::default(),
+            fixed: BTreeMap::new(),
         };
         (0..start.history.len()).for_each(|region| lister.note(&mut start, region, String::new(), Vec::new()));
         lister.extend(start)?;
@@ -140,6 +146,10 @@ impl<'a> Lister<'a> {
                     let at = &fault.messages.get(&self.net.places[place].name)?.get(prefix.arrived[place])?.at;
                     Some((timer, 0, weight(&-at, false), Some(weight(at, false)), true))
                 }
+                (Timer::Token(place, _), _) if prefix.fixed.contains_key(&(since, place)) => {
+                    let after = &prefix.fixed[&(since, place)];
+                    Some((timer, since, weight(&-after, false), Some(weight(after, false)), true))
+                }
                 _ => Some((
                     timer,
                     since,
@@ -153,7 +163,7 @@ impl<'a> Lister<'a> {
 
     fn actions(&self, prefix: &Prefix) -> Vec<Action> {
         let mut actions = Vec::new();
-        for transition in prefix.marking.enabled() {
+        for transition in prefix.marking.enabled().flat_map(|id| self.net.ways(id)) {
             let effects = self.net.transitions[transition].effects.iter();
             let choices = effects.filter_map(|effect| {
                 if let Effect::Choose(choice, _) = effect { Some(values(&choice.ty)) } else { None }
@@ -184,6 +194,24 @@ impl<'a> Lister<'a> {
         actions
     }
 
+    /// Whether a firing strikes exactly the sendings that the fault says, and with its data.
+    fn obeys_strikes(&self, prefix: &mut Prefix, action: &Action) -> bool {
+        let (Some(fault), Action::Fire { transition, choices, .. }) = (self.fault, action) else { return true };
+        let way = &self.net.transitions[*transition];
+        let ways = self.net.ways(way.origin(*transition)).map(|other| &self.net.transitions[other].exposure);
+        let possible = ways.flat_map(|other| prefix.sendings.clone().count(self.net, other));
+        let wanted: BTreeSet<_> = possible.filter(|site| fault.strikes.contains_key(site)).collect();
+        let sites = prefix.sendings.count(self.net, &way.exposure);
+        sites.iter().cloned().collect::<BTreeSet<_>>() == wanted
+            && way.exposure.hits.iter().zip(sites).all(|(hit, site)| {
+                let strike = &fault.strikes[&site];
+                let place =
+                    hit.timed_put.and_then(|put| way.puts().nth(put)).map(|(place, _)| (prefix.truths.len(), place));
+                prefix.fixed.extend(place.zip(strike.after.clone()));
+                strike.data.values().eq(&choices[hit.choices.clone()])
+            })
+    }
+
     fn extend(&mut self, mut prefix: Prefix) -> Option<()> {
         self.steps += 1;
         if self.steps > MOST_STEPS || prefix.truths.len() > LONGEST_RUN {
@@ -210,6 +238,9 @@ impl<'a> Lister<'a> {
             {
                 continue;
             }
+            if !self.obeys_strikes(&mut longer, &action) {
+                continue;
+            }
             match longer.marking.apply(&action) {
                 Ok(_) => {}
                 Err(Refusal::Error(_)) => {
@@ -226,7 +257,7 @@ impl<'a> Lister<'a> {
                 }
                 Action::Fire { transition, tokens, .. } => {
                     self.runs.fired.insert(self.net.transitions[*transition].name.clone());
-                    (&self.net.transitions[*transition].name, tokens.clone())
+                    (&self.net.transitions[*transition].name, [&tokens[..], &[*transition]].concat())
                 }
             };
             self.note(&mut longer, self.regions[prefix.marking.node(&action)], name.clone(), positions);

@@ -16,6 +16,10 @@ pub struct Features {
     pub unordered: bool,
     /// The first node is a family of two.
     pub family: bool,
+    /// Indices and arcs that depend on data, and an `injected when` that looks at the receiver.
+    pub dynamic: bool,
+    /// Dangers ask who is down.
+    pub outages: bool,
 }
 
 struct Place {
@@ -126,6 +130,9 @@ impl Generator {
         }
         if sender.is_some() && has_field && self.chance(0.15) {
             declaration += " injected when self.v == x";
+        } else if sender.is_some() && self.features.dynamic && self.chance(0.5) {
+            declaration +=
+                self.one(&[" injected when d == 1", " injected when !p0", " injected when N1.e == on || N1.p1"]);
         }
         self.places.push(Place { node, name, has_field, sender, is_input, puts: usize::from(marked), declaration });
     }
@@ -178,7 +185,7 @@ impl Generator {
         clauses.push(self.maybe(0.12, |this| this.one(&["take pool", "read pool * 2", "unless pool * 2"]).into()));
         clauses.push(if self.features.loops { String::new() } else { self.maybe(0.2, |_| "put pool".into()) });
         clauses.push(self.maybe(0.35, |this| format!("when {}", this.test(&known))));
-        if self.chance(0.12) {
+        if self.chance(0.12) && !self.features.dynamic {
             clauses.push(format!(
                 "choose c: 0..=1{}",
                 self.maybe(0.3, |this| format!(" where c >= {}", this.one(&known)))
@@ -192,8 +199,21 @@ impl Generator {
         }));
         clauses.push(self.maybe(0.2, |this| format!("set n = n + {}", this.one(&known))));
         clauses.retain(|clause| !(self.features.loops && clause.starts_with("set n")));
+        if self.features.dynamic && self.chance(0.5) {
+            clauses.push(format!(
+                "set d = row[{}]  set row[{}] = {}",
+                self.one(&known),
+                self.one(&known),
+                self.value(&known)
+            ));
+        }
         for _ in 0..self.one(&[1, 1, 2]) {
-            clauses.extend(self.put(node, first, &known));
+            let condition = if self.features.dynamic {
+                self.maybe(0.4, |this| format!(" if {}", this.one(&["x == 1", "row[x] == 0"])))
+            } else {
+                String::new()
+            };
+            clauses.extend(self.put(node, first, &known).map(|put| put + &condition));
         }
         let delay = self.maybe(if self.features.loops { 0.7 } else { 0.25 }, Self::delay);
         format!("transition t{number}{delay} {{ {} }}", clauses.iter().filter(|clause| !clause.is_empty()).join("  "))
@@ -229,6 +249,9 @@ impl Generator {
                 format!("N{}", this.places[id].node)
             };
             let place = format!("{node}.{}", this.local(id));
+            if this.features.outages && this.chance(0.2) {
+                return format!("{}({node})", this.one(&["crashed", "!crashed", "down"]));
+            }
             let field = if this.places[id].has_field {
                 format!("{place}.v {}", this.one(&["== 1", "!= x"]))
             } else {
@@ -277,8 +300,9 @@ impl Generator {
             let transitions = (0..self.one(&[1, 2, 2, 3])).map(|number| self.transition(node, number)).collect_vec();
             let places = self.places.iter().filter(|place| place.node == node).map(|place| &place.declaration);
             let family = if self.is_family(node) { "[i in 0..2]" } else { "" };
+            let row = if self.features.dynamic { "  var row[r in 0..2]: 0..=1 = r" } else { "" };
             lines.push(format!(
-                "node N{node}{family} {{\n  var d: 0..=1 = 0  var e: E = off  var n: 0..=2 = 0  place pool tokens 1\n  {}\n}}",
+                "node N{node}{family} {{\n  var d: 0..=1 = 0  stable var e: E = off  var n: 0..=2 = 0  place pool tokens 1{row}\n  {}\n}}",
                 places.chain(&transitions).join("\n  ")
             ));
         }

@@ -20,6 +20,11 @@ pub fn build(text: &str, setup: &Setup) -> Result<Net> {
     Model::parse("test.apn", text)?.build(setup)
 }
 
+/// Milder faults, separated by spaces.
+pub fn under(faults: &str) -> Setup {
+    Setup { faults: faults.split_whitespace().map(|fault| fault.parse().unwrap()).collect(), ..Setup::default() }
+}
+
 /// The names of the dangers that can be reached, in order. Anything left open fails the test.
 pub fn dangers_with(net: &Net, options: CheckOptions) -> Result<Vec<String>> {
     let checked = verify::check(net, CheckOptions { all: true, ..options }, &Limits::default())?;

@@ -1,8 +1,8 @@
 //! Cuts the faulty nodes out of a net.
 
-use super::{Effect, Net, TOP, Transition};
 use crate::base::{Error, Result};
 use crate::expr::{Expr, NodeId};
+use crate::net::{Effect, Net, PlaceKind, TOP, Transition};
 
 impl Net {
     /// Whether the node uses a top-level place or variable.
@@ -10,7 +10,7 @@ impl Net {
         self.transitions.iter().filter(|transition| transition.node == node).any(|transition| self.shares(transition))
     }
 
-    pub(super) fn shares(&self, transition: &Transition) -> bool {
+    pub(in crate::net) fn shares(&self, transition: &Transition) -> bool {
         let arcs = transition.tested().chain(transition.emptied()).chain(transition.puts().map(|(place, _)| place));
         let mut places = arcs.chain(transition.expressions().filter_map(Expr::place));
         let read =
@@ -36,7 +36,7 @@ impl Net {
         for transition in &mut self.transitions {
             transition
                 .effects
-                .retain(|effect| !matches!(effect, Effect::Put((place, _), _) if faulty[self.places[*place].node]));
+                .retain(|effect| !matches!(effect, Effect::Put((place, _), ..) if faulty[self.places[*place].node]));
         }
         self.places.retain(|place| !faulty[place.node]);
         self.variables.retain(|variable| !faulty[variable.node]);
@@ -51,21 +51,16 @@ impl Net {
             expressions.push(guard);
             for effect in effects {
                 match effect {
-                    Effect::Let(expr) | Effect::Choose(_, expr) => expressions.push(expr),
-                    Effect::Set(var, value) => {
-                        *var = variables[*var];
-                        expressions.push(value);
-                    }
-                    Effect::Put((place, _), fields) => {
-                        *place = places[*place];
-                        expressions.extend(fields);
-                    }
+                    Effect::Set(var, _) => *var = variables[*var],
+                    Effect::Put((place, _), ..) => *place = places[*place],
+                    Effect::Let(_) | Effect::Choose(..) => {}
                 }
+                expressions.extend(effect.expressions_mut());
             }
         }
         expressions.extend(self.dangers.iter_mut().chain(&mut self.goals).flat_map(|property| &mut property.stages));
         for place in &mut self.places {
-            if let super::PlaceKind::Injected(injection) = &mut place.kind {
+            if let PlaceKind::Injected(injection) = &mut place.kind {
                 expressions.push(&mut injection.when);
             }
         }

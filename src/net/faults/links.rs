@@ -1,0 +1,185 @@
+//! The faults of a sending: lose, delay, corrupt and repeat, and a crash in the middle of it.
+
+use itertools::Itertools;
+
+use super::{Chore, Exposure, Hit};
+use crate::base::{Error, FaultKind, Map, Number, Result};
+use crate::expr::{Expr, Op, PlaceId, Value};
+use crate::net::{Effect, Interval, Net, Pace, Place, PlaceKind, SOMETIME, Transition, TransitionId};
+
+const MOST_WAYS: usize = 20_000;
+
+/// The faults that strike one `put` together, each with the allowances that it is charged to.
+type Fate = Vec<(FaultKind, Vec<usize>)>;
+
+/// A fate for each `put` of a firing so far.
+#[derive(Clone, Default)]
+struct Outcome {
+    fates: Vec<Vec<FaultKind>>,
+    charges: Vec<usize>,
+    strikes: u32,
+}
+
+impl Outcome {
+    fn crashes(&self) -> bool {
+        self.fates.iter().flatten().contains(&FaultKind::Crash)
+    }
+
+    fn then(&self, fate: &Fate) -> Self {
+        let mut longer = self.clone();
+        // One crash may lose many messages.
+        for (_, charges) in fate.iter().filter(|(kind, _)| *kind != FaultKind::Crash || !self.crashes()) {
+            longer.charges.extend(charges);
+            longer.strikes += 1;
+        }
+        longer.fates.push(fate.iter().map(|(kind, _)| *kind).collect());
+        longer
+    }
+}
+
+impl Net {
+    pub(super) fn add_link_faults(&mut self) -> Result<()> {
+        let copies: Map<PlaceId, PlaceId> =
+            (0..self.places.len()).filter_map(|place| Some((place, self.add_copy(place)?))).collect();
+        let written = self.transitions.len();
+        for id in 0..written {
+            let transition = self.transitions[id].clone();
+            let (mut outcomes, nothing_spent) = (vec![Outcome::default()], vec![0; self.allowances.len()]);
+            let mut sendings = Vec::new();
+            for (place, _) in transition.puts() {
+                let fates = self.fates(&transition, place);
+                sendings.push((fates.len() > 1).then(|| if transition.forwards() { copies[&place] } else { place }));
+                let longer = outcomes.iter().cartesian_product(&fates).map(|(outcome, fate)| outcome.then(fate));
+                outcomes = longer.filter(|outcome| self.affords(&nothing_spent, &outcome.charges)).collect();
+                if self.transitions.len() - written + outcomes.len() > MOST_WAYS {
+                    let message = format!("the faults can strike the net's firings in more than {MOST_WAYS} ways");
+                    return Err(Error::input(message).help("narrow a pattern, or lower a budget"));
+                }
+            }
+            let first = self.transitions.len();
+            self.transitions[id].exposure.sendings.extend(sendings.iter().flatten());
+            for outcome in outcomes.into_iter().skip(1) {
+                let way = self.way(id, outcome, &sendings, &copies);
+                self.transitions.push(way);
+            }
+            self.transitions[id].exposure.ways = first..self.transitions.len();
+        }
+        Ok(())
+    }
+
+    /// Adds the place on which a message's copy travels, and the transitions that hand it over on arrival.
+    fn add_copy(&mut self, id: PlaceId) -> Option<PlaceId> {
+        let place = self.places[id].clone();
+        let charges = self.charges(FaultKind::Repeat, &place.name)?;
+        let most = self.most_strikes(&charges).filter(|_| matches!(place.kind, PlaceKind::Message { .. }))?;
+        // A copy that overtakes its original then only swaps roles with it.
+        let Interval { low, low_open, .. } = place.delay.clone()?;
+        let copy = self.places.len();
+        self.places.push(Place {
+            fields: place.fields.clone(),
+            delay: Some(Interval { low, low_open, ..SOMETIME.clone() }),
+            capacity: (most > 1 || place.capacity.is_some()).then_some(most),
+            is_added: true,
+            copy_of: Some(id),
+            ..Place::new(format!("{} again", place.name), place.node, place.kind.clone())
+        });
+        let has_room = Expr::binary(Op::Less, Expr::Tokens(id), Expr::Const(Value::Number(Number::from(place.room()))));
+        let fields = (0..place.fields.len()).map(|field| Expr::Field(copy, field)).collect();
+        let name = self.local_name(place.node, &place.name);
+        let accept = self.chore(place.node, &format!("takes in {name}"), Chore::Silent, copy);
+        let refuse = self.chore(place.node, &format!("has no room for {name}"), Chore::Told, copy);
+        self.transitions.extend([
+            Transition { guard: has_room.clone(), effects: vec![Effect::Put((id, 1), fields, Pace::AtOnce)], ..accept },
+            Transition { guard: has_room.negated(), ..refuse },
+        ]);
+        Some(copy)
+    }
+
+    /// What may happen to the transition's `put` on this place. The first is nothing.
+    fn fates(&self, transition: &Transition, place: PlaceId) -> Vec<Fate> {
+        use FaultKind::{Corrupt, Crash, Delay, Lose, Repeat};
+        let place = &self.places[place];
+        let allowed = |kind: FaultKind| {
+            let applies = match kind {
+                _ if !matches!(place.kind, PlaceKind::Message { .. }) => false,
+                Corrupt => !place.fields.is_empty(),
+                Repeat => true,
+                _ => !transition.forwards() && (kind != Crash || transition.node != crate::net::TOP),
+            };
+            let target = if kind == Crash { &self.nodes[transition.node].name } else { &place.name };
+            applies.then(|| Some((kind, self.charges(kind, target)?))).flatten()
+        };
+        let arrives = [Delay, Corrupt, Repeat].into_iter().filter_map(allowed).powerset();
+        arrives.chain([Lose, Crash].into_iter().filter_map(allowed).map(|only| vec![only])).collect()
+    }
+
+    /// The transition with these fates. `sendings` has the place under which each `put` is counted.
+    fn way(
+        &mut self,
+        id: TransitionId,
+        outcome: Outcome,
+        sendings: &[Option<PlaceId>],
+        copies: &Map<PlaceId, PlaceId>,
+    ) -> Transition {
+        let mut way = self.transitions[id].clone();
+        let corrupted = way.puts().zip(&outcome.fates).filter(|(_, fate)| fate.contains(&FaultKind::Corrupt));
+        let choices = corrupted.flat_map(|((place, _), _)| self.places[place].fields.clone());
+        let mut effects = choices.map(|field| Effect::Choose(field, Expr::TRUE)).collect_vec();
+        let shift = effects.len();
+        let (mut hits, mut fates, mut chosen) = (Vec::new(), outcome.fates.iter().enumerate(), 0);
+        for mut effect in std::mem::take(&mut way.effects) {
+            for expr in effect.expressions_mut() {
+                expr.rewrite(&mut |part| {
+                    if let Expr::Local(local) = part {
+                        *local += shift;
+                    }
+                });
+            }
+            let Effect::Put(arc, sent, usual) = effect else {
+                effects.push(effect);
+                continue;
+            };
+            let (position, fate) = fates.next().expect("each put has a fate");
+            let puts = effects.iter().filter(|effect| matches!(effect, Effect::Put(..))).count();
+            let drawn = chosen..chosen + if fate.contains(&FaultKind::Corrupt) { sent.len() } else { 0 };
+            chosen = drawn.end;
+            hits.extend(fate.iter().filter_map(|&kind| {
+                Some(Hit {
+                    kind,
+                    place: sendings[position]?,
+                    earlier: sendings[..position].iter().filter(|other| **other == sendings[position]).count(),
+                    timed_put: [FaultKind::Delay, FaultKind::Repeat]
+                        .iter()
+                        .position(|k| *k == kind)
+                        .map(|at| puts + at),
+                    choices: if kind == FaultKind::Corrupt { drawn.clone() } else { 0..0 },
+                })
+            }));
+            if !fate.iter().any(|kind| kind.removes()) {
+                let fields = if drawn.is_empty() { sent.clone() } else { drawn.map(Expr::Local).collect() };
+                effects.push(Effect::Put(
+                    arc,
+                    fields,
+                    if fate.contains(&FaultKind::Delay) { Pace::Any } else { usual },
+                ));
+            }
+            if fate.contains(&FaultKind::Repeat) {
+                effects.push(Effect::Put(
+                    (copies[&arc.0], 1),
+                    sent,
+                    if usual == Pace::Usual { usual } else { Pace::Any },
+                ));
+            }
+        }
+        effects.extend(outcome.crashes().then(|| Effect::put(self.crash_marks(way.node)[0], Vec::new())));
+        let Outcome { charges, strikes, .. } = outcome;
+        Transition { effects, exposure: Exposure { way_of: Some(id), hits, charges, strikes, ..way.exposure }, ..way }
+    }
+}
+
+impl Transition {
+    /// Whether it hands over the copy of a message.
+    fn forwards(&self) -> bool {
+        self.effects.iter().any(|effect| matches!(effect, Effect::Put(_, _, Pace::AtOnce)))
+    }
+}

@@ -1,0 +1,189 @@
+//! Faults, as rewrites of the net.
+//!
+//! A fault that strikes at a time becomes a stimulus. One that strikes a message becomes another *way* in which the
+//! sending transition can fire. Both are charged to budgets, and nothing later needs to know what each kind does.
+
+mod allowance;
+mod cut;
+mod links;
+mod nodes;
+
+use std::ops::Range;
+
+use itertools::Itertools;
+
+pub use allowance::Allowance;
+
+use super::{Net, Transition, TransitionId};
+use crate::base::{Error, Fault, FaultKind, Map, Number, Result, Site};
+use crate::expr::PlaceId;
+
+/// What a milder fault's stimulus stands for. It may come in the middle of a handler.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Blow {
+    pub kind: FaultKind,
+    /// The name of the node or the variable.
+    pub target: String,
+    /// The allowances that it is charged to.
+    pub charges: Vec<usize>,
+}
+
+/// What milder faults add to a transition.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Exposure {
+    /// Set for a way in which another transition can fire. It has that one's arcs and clock.
+    pub way_of: Option<TransitionId>,
+    /// Its other ways.
+    pub ways: Range<TransitionId>,
+    /// The places whose sendings a fault may count, once for each that it makes or fails to make.
+    pub sendings: Vec<PlaceId>,
+    pub hits: Vec<Hit>,
+    /// The allowances that it is charged to, once for each strike.
+    pub charges: Vec<usize>,
+    pub strikes: u32,
+    pub chore: Option<Chore>,
+}
+
+/// A transition that the user did not write.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Chore {
+    /// Only completes the event before it.
+    Silent,
+    Told,
+}
+
+/// One sending that a firing's fault strikes.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Hit {
+    pub kind: FaultKind,
+    pub place: PlaceId,
+    /// How many of the firing's sendings on that place come before it.
+    pub earlier: usize,
+    /// The `put`, by position, whose delay is the tester's to fix.
+    pub timed_put: Option<usize>,
+    /// The choices, by position, that are the tester's to fix: the message's fields.
+    pub choices: Range<usize>,
+}
+
+impl Hit {
+    /// Such as `lost(Node.message)`.
+    pub fn name(&self, net: &Net) -> String {
+        format!("{}({})", self.kind.participle(), net.places[self.place].name)
+    }
+
+    /// Whether two ways of one transition strike the same sending alike.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.kind, self.place, self.earlier) == (other.kind, other.place, other.earlier)
+    }
+}
+
+/// How many sendings each place has seen along one run.
+#[derive(Debug, Clone, Default)]
+pub struct Sendings(Map<PlaceId, usize>);
+
+impl Sendings {
+    /// Counts those of a firing, and returns the site of each of its hits.
+    pub fn count(&mut self, net: &Net, firing: &Exposure) -> Vec<Site> {
+        let site = |hit: &Hit| {
+            let nth = self.0.get(&hit.place).unwrap_or(&0) + hit.earlier;
+            Site { place: net.places[hit.place].name.clone(), nth, kind: hit.kind }
+        };
+        let sites = firing.hits.iter().map(site).collect();
+        firing.sendings.iter().for_each(|&place| *self.0.entry(place).or_default() += 1);
+        sites
+    }
+}
+
+impl Transition {
+    /// The transition whose clock it fires on. `id` is its own number.
+    pub fn origin(&self, id: TransitionId) -> TransitionId {
+        self.exposure.way_of.unwrap_or(id)
+    }
+}
+
+impl Net {
+    /// The transition itself, and its other ways.
+    pub fn ways(&self, id: TransitionId) -> impl Iterator<Item = TransitionId> + use<> {
+        std::iter::once(id).chain(self.transitions[id].exposure.ways.clone())
+    }
+
+    /// Whether the budgets can bear the `charges`, after what each has `spent`.
+    pub fn affords(&self, spent: &[u32], charges: &[usize]) -> bool {
+        let owed = |id: usize| spent[id] + charges.iter().filter(|&&other| other == id).count() as u32;
+        charges.iter().all(|&id| self.allowances[id].budget().is_none_or(|most| owed(id) <= most))
+    }
+
+    /// Adds the charges to what has been `spent`. A budget without end is not counted, so that runs can loop.
+    pub fn charge(&self, spent: &mut [u32], charges: &[usize]) {
+        charges.iter().for_each(|&id| spent[id] += u32::from(self.allowances[id].budget().is_some()));
+    }
+
+    /// The allowances that a strike is charged to, unless it may not happen.
+    fn charges(&self, kind: FaultKind, name: &str) -> Option<Vec<usize>> {
+        let charges = self.allowances.iter().positions(|allowance| allowance.covers(kind, name)).collect_vec();
+        (!charges.is_empty() && self.affords(&vec![0; self.allowances.len()], &charges)).then_some(charges)
+    }
+
+    /// The allowances that a strike on a message is charged to. A node's own faults are charged elsewhere.
+    pub fn charges_of(&self, hit: &Hit) -> Vec<usize> {
+        let message = &self.places[self.places[hit.place].copy_of.unwrap_or(hit.place)].name;
+        self.charges(hit.kind, message)
+            .filter(|_| !matches!(hit.kind, FaultKind::Crash | FaultKind::Restart))
+            .unwrap_or_default()
+    }
+
+    /// The most strikes that the charges leave room for, if there is a limit.
+    fn most_strikes(&self, charges: &[usize]) -> Option<usize> {
+        charges.iter().filter_map(|&id| self.allowances[id].budget()).min().map(|most| most as usize)
+    }
+
+    /// Rewrites the net, already cut, for its allowances.
+    pub(crate) fn add_faults(&mut self) -> Result<()> {
+        if self.allowances.is_empty() {
+            return Ok(());
+        }
+        self.add_node_faults();
+        self.add_link_faults()
+    }
+
+    /// Refuses a fault whose strikes the allowances do not cover, or that contradict one another.
+    pub fn admit_strikes(&self, fault: &Fault) -> Result<()> {
+        let arrivals = |place: PlaceId| fault.messages.get(&self.places[place].name).map_or(0, Vec::len);
+        let blows = self.injected().filter_map(|(id, injection)| Some((injection.blow.as_ref()?, arrivals(id))));
+        let mut charges = blows.flat_map(|(blow, times)| blow.charges.repeat(times)).collect_vec();
+        let mut crashing = Vec::new();
+        for (site, strike) in &fault.strikes {
+            let Some(id) = self.places.iter().position(|place| place.name == site.place) else { continue };
+            let Some((transition, hit)) = self.hits().find(|(_, hit)| (hit.kind, hit.place) == (site.kind, id)) else {
+                return Err(not_allowed(site.kind, &site.place));
+            };
+            let shortest = hit.timed_put.and_then(|put| transition.delay_of_put(self, put)).map(|delay| &delay.low);
+            let is_alone = fault.strikes.keys().filter(|other| other.is_beside(site)).count() == 1;
+            if strike.after.as_ref().is_some_and(|after| after < shortest.unwrap_or(&Number::ZERO)) {
+                return Err(Error::input(format!("the copy of `{}` comes before the message can", site.place)));
+            } else if site.kind.removes() && !is_alone {
+                return Err(Error::input(format!("`{}` is lost, so no other fault can strike it", site.place)));
+            }
+            crashing.extend((site.kind == FaultKind::Crash).then_some(&self.nodes[transition.node].name));
+            charges.extend(self.charges_of(hit));
+        }
+        charges.extend(crashing.into_iter().unique().filter_map(|node| self.charges(FaultKind::Crash, node)).flatten());
+        let overdrawn = charges.into_iter().counts().into_iter().sorted().find_map(|(id, times)| {
+            self.allowances[id].budget().filter(|&most| times > most as usize).map(|_| (&self.allowances[id], times))
+        });
+        overdrawn.map_or(Ok(()), |(allowance, times)| {
+            Err(Error::input(format!("it has {times} strikes of `{allowance}`, which is over that budget"))
+                .help("raise the budget under \"fault\", or with `--fault`"))
+        })
+    }
+
+    /// Every hit of every way.
+    pub fn hits(&self) -> impl Iterator<Item = (&Transition, &Hit)> {
+        self.transitions.iter().flat_map(|way| way.exposure.hits.iter().map(move |hit| (way, hit)))
+    }
+}
+
+pub(crate) fn not_allowed(kind: FaultKind, target: &str) -> Error {
+    Error::input(format!("`{kind}` may not strike `{target}`"))
+        .help("allow it under \"fault\", or with `--fault`; it cannot strike what is cut out")
+}

@@ -1,0 +1,144 @@
+//! The faults of a node: drift, upset, restart and crash.
+
+use itertools::Itertools;
+
+use super::{Blow, Chore, Exposure, Hit};
+use crate::base::{FaultKind, Number};
+use crate::expr::{Expr, NodeId, PlaceId, VarId};
+use crate::net::{Effect, Field, Injection, Interval, Net, Pace, Place, PlaceKind, SOMETIME, TOP, Transition};
+
+impl Net {
+    pub(super) fn add_node_faults(&mut self) {
+        let healthy = (TOP + 1..self.nodes.len()).filter(|&node| !self.nodes[node].faulty).collect_vec();
+        healthy.iter().for_each(|&node| self.drift(node));
+        (0..self.variables.len()).for_each(|var| self.upset(var));
+        for node in healthy {
+            let (off, crashed) = (self.off_mark(node), self.crash_marks(node));
+            off.into_iter().for_each(|off| self.restart(node, off, &crashed));
+            self.transitions_of(node, |t| t.absent.extend(&crashed));
+            // A message that nothing takes would make its channel overflow.
+            let piles_up = |place: &Place| match &place.kind {
+                PlaceKind::Injected(injection) => !place.arrival_waits() && injection.times != Some(1),
+                _ => place.capacity.is_some(),
+            };
+            crashed
+                .iter()
+                .for_each(|&mark| self.miss_messages(node, mark, |place| piles_up(place) && !place.overwrite));
+            off.into_iter().for_each(|off| self.miss_messages(node, off, |_| true));
+        }
+    }
+
+    fn transitions_of(&mut self, node: NodeId, change: impl FnMut(&mut Transition)) {
+        self.transitions.iter_mut().filter(|transition| transition.node == node).for_each(change);
+    }
+
+    /// The place of this name, which is added if it is not there yet.
+    fn ensure(&mut self, place: Place) -> PlaceId {
+        self.places.iter().position(|other| other.name == place.name).unwrap_or_else(|| {
+            self.places.push(place);
+            self.places.len() - 1
+        })
+    }
+
+    fn ensure_own(&mut self, node: NodeId, name: &str, delay: Option<Interval>) -> PlaceId {
+        let name = format!("{}.{name}", self.nodes[node].name);
+        self.ensure(Place { delay, is_added: true, ..Place::new(name, node, PlaceKind::Plain) })
+    }
+
+    /// The place on which the fault arrives while the `idle` places are empty, unless it is not allowed.
+    fn stimulus(&mut self, kind: FaultKind, target: &str, node: NodeId, idle: &[PlaceId]) -> Option<PlaceId> {
+        let charges = self.charges(kind, target)?;
+        let times = if kind == FaultKind::Crash { Some(1) } else { self.most_strikes(&charges) };
+        let when = Expr::all(idle.iter().map(|&place| Expr::Marked(place).negated()));
+        let injection =
+            Injection { sender: None, when, times, blow: Some(Blow { kind, target: target.into(), charges }) };
+        let place = Place::new(format!("{kind}({target})"), node, PlaceKind::Injected(injection));
+        Some(self.ensure(Place { delay: Some(Interval::ANY), is_added: true, ..place }))
+    }
+
+    fn may_strike(&self, kind: FaultKind, node: NodeId) -> bool {
+        node != TOP && !self.nodes[node].faulty && self.charges(kind, &self.nodes[node].name).is_some()
+    }
+
+    /// The places that show a crash in the middle of sending and at any other time, or none if there can be no crash.
+    pub(crate) fn crash_marks(&mut self, node: NodeId) -> Vec<PlaceId> {
+        if !self.may_strike(FaultKind::Crash, node) {
+            return Vec::new();
+        }
+        let (cut_off, name) = (self.ensure_own(node, "cut off", None), self.nodes[node].name.clone());
+        std::iter::once(cut_off).chain(self.stimulus(FaultKind::Crash, &name, node, &[cut_off])).collect()
+    }
+
+    /// The place that is marked while the node has no power, if that can happen.
+    pub(crate) fn off_mark(&mut self, node: NodeId) -> Option<PlaceId> {
+        self.may_strike(FaultKind::Restart, node).then(|| self.ensure_own(node, "without power", None))
+    }
+
+    pub(super) fn chore(&self, node: NodeId, name: &str, chore: Chore, taken: PlaceId) -> Transition {
+        let name = if node == TOP { name.into() } else { format!("{}.{name}", self.nodes[node].name) };
+        let exposure = Exposure { chore: Some(chore), ..Exposure::default() };
+        Transition { take: vec![(taken, 1)], exposure, ..Transition::new(name, node, None) }
+    }
+
+    fn drift(&mut self, node: NodeId) {
+        let covering = self.allowances.iter().filter(|each| each.covers(FaultKind::Drift, &self.nodes[node].name));
+        let Some(percent) = covering.filter_map(|allowance| allowance.amount.as_ref()).max() else { return };
+        let share = percent / Number::from(100);
+        let places = self.places.iter_mut().filter(|place| place.node == node && !place.is_filled_from_outside());
+        let transitions = self.transitions.iter_mut().filter(|transition| transition.node == node);
+        for delay in places.flat_map(|place| &mut place.delay).chain(transitions.flat_map(|t| &mut t.delay)) {
+            delay.low *= (Number::ONE - &share).max(Number::ZERO);
+            delay.high.iter_mut().for_each(|high| *high *= Number::ONE + &share);
+        }
+    }
+
+    fn upset(&mut self, var: VarId) {
+        let variable = self.variables[var].clone();
+        let Some(place) = self.stimulus(FaultKind::Upset, &variable.name, variable.node, &[]) else { return };
+        self.places[place].fields = vec![Field { name: "value".into(), ty: variable.ty }];
+        // Timed transitions wait for the handler anyway, and have to keep their clocks.
+        self.transitions_of(variable.node, |other| {
+            other.absent.extend((other.delay.is_none() && other.exposure.chore.is_none()).then_some(place))
+        });
+        let chore = self.chore(variable.node, "is upset", Chore::Silent, place);
+        self.transitions.push(Transition { effects: vec![Effect::Set(var, Expr::Field(place, 0))], ..chore });
+    }
+
+    fn restart(&mut self, node: NodeId, off: PlaceId, crashed: &[PlaceId]) {
+        let name = self.nodes[node].name.clone();
+        let Some(fails) = self.stimulus(FaultKind::Restart, &name, node, &[crashed, &[off]].concat()) else { return };
+        let outage = self.ensure_own(node, "power cut", Some(SOMETIME.clone()));
+        self.transitions_of(node, |other| {
+            other.absent.extend([fails, off].iter().filter(|_| other.exposure.chore.is_none()))
+        });
+
+        let is_own = |place: &Place| place.node == node && !place.is_added && !place.is_filled_from_outside();
+        let own = self.places.iter().positions(is_own).collect_vec();
+        let volatile = self.variables.iter().enumerate().filter(|(_, var)| var.node == node && !var.stable);
+        let mut wipe = self.chore(node, "loses its state", Chore::Silent, fails);
+        wipe.effects.extend([outage, off].map(|place| Effect::put(place, Vec::new())));
+        wipe.effects.extend(volatile.map(|(id, var)| Effect::Set(id, var.initial.clone())));
+        wipe.clear = own.clone();
+        wipe.exposure.sendings = vec![outage];
+        wipe.exposure.hits =
+            vec![Hit { kind: FaultKind::Restart, place: outage, earlier: 0, timed_put: Some(0), choices: 0..0 }];
+
+        let mut boot = self.chore(node, "starts again", Chore::Told, outage);
+        boot.take.push((off, 1));
+        for (id, place) in own.iter().map(|&id| (id, &self.places[id])).filter(|(_, place)| place.initial_tokens() > 0)
+        {
+            let fields = place.marked.clone().unwrap_or_default();
+            boot.effects.push(Effect::Put((id, place.initial_tokens()), fields, Pace::Usual));
+        }
+        self.transitions.extend([wipe, boot]);
+    }
+
+    /// While `mark` is there, what reaches the node on the places that `misses` picks is thrown away.
+    fn miss_messages(&mut self, node: NodeId, mark: PlaceId, misses: impl Fn(&Place) -> bool) {
+        let inbox = |place: &Place| place.node == node && !place.is_added && place.is_filled_from_outside();
+        for id in self.places.iter().positions(|place| inbox(place) && misses(place)).collect_vec() {
+            let name = format!("misses {}", self.local_name(node, &self.places[id].name));
+            self.transitions.push(Transition { read: vec![(mark, 1)], ..self.chore(node, &name, Chore::Told, id) });
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Writes down a run as it is played: its events, and the fault that would make it possible.
+
+use super::{Action, narrate};
+use crate::base::{Arrival, FaultKind, Map, Mishap, Run, RunEvent, Site, Strike};
+use crate::net::{Chore, Net, Sendings};
+
+#[derive(Default)]
+pub struct Record {
+    /// For each step, the last event that is shown by then.
+    shown: Vec<usize>,
+    sendings: Sendings,
+    /// What has struck the token of each step and `put`, and the site if the fault fixes that token's delay.
+    struck: Map<(usize, usize), (Site, Mishap)>,
+}
+
+impl Record {
+    /// `ending` is the step that started the delay that ends here, and for a token the `put` that made it.
+    pub fn add(
+        &mut self,
+        net: &Net,
+        run: &mut Run,
+        mut event: RunEvent,
+        action: &Action,
+        ending: Option<(usize, Option<usize>)>,
+    ) {
+        event.cause = ending.and_then(|(since, _)| self.shown.get(since.checked_sub(1)?).copied());
+        let mut is_shown = true;
+        match action {
+            Action::Release(..) => {
+                if let Some((site, mishap)) = ending.and_then(|(since, put)| self.struck.remove(&(since, put?))) {
+                    event.mishaps.extend((site.kind != FaultKind::Restart).then_some(mishap));
+                    run.fault.strikes.entry(site).or_default().after =
+                        event.cause.map(|cause| &event.time - &run.events[cause].time);
+                }
+            }
+            Action::Arrive(place, values) => {
+                let place = &net.places[*place];
+                let arrival = Arrival { at: event.time.clone(), data: place.named(values.iter().cloned()) };
+                run.fault.messages.entry(place.name.clone()).or_default().push(arrival);
+                run.cost += usize::from(place.injection().is_some_and(|injection| injection.is_fault()));
+                event.cause = None;
+            }
+            Action::Fire { transition, choices, .. } => {
+                let exposure = &net.transitions[*transition].exposure;
+                for (hit, site) in exposure.hits.iter().zip(self.sendings.count(net, exposure)) {
+                    let data = net.places[hit.place]
+                        .named(choices.get(hit.choices.clone()).unwrap_or_default().iter().cloned());
+                    run.fault.strikes.insert(site.clone(), Strike { after: None, data });
+                    let mishap = narrate::mishap(net, hit);
+                    event.mishaps.extend((hit.kind != FaultKind::Restart).then(|| mishap.clone()));
+                    self.struck.extend(hit.timed_put.map(|put| ((self.shown.len() + 1, put), (site, mishap))));
+                }
+                run.cost += exposure.strikes as usize;
+                is_shown = exposure.chore != Some(Chore::Silent) || exposure.strikes > 0;
+            }
+        }
+        run.events.extend(is_shown.then_some(event));
+        self.shown.push(run.events.len().saturating_sub(1));
+    }
+}
