@@ -1,8 +1,7 @@
 use std::path::PathBuf;
 
-use dashu_int::UBig;
 use faultnet::formats::{self, FaultFile, Provenance};
-use faultnet::inject::{Amount, Generator, Placement, Strategy};
+use faultnet::inject::{Amount, Classes, Generator, Placement, Strategy};
 use faultnet::report::{Report, counted, grouped};
 use faultnet::{Limits, Model, Number};
 use serde_json::json;
@@ -40,7 +39,7 @@ pub struct Method<'a> {
     pub strategy: Strategy,
     pub placement: Placement,
     pub seed: u64,
-    pub classes: &'a UBig,
+    pub classes: &'a Classes,
     pub sample: Option<usize>,
 }
 
@@ -51,7 +50,7 @@ impl Method<'_> {
             ("strategy", json!(strategy)),
             ("placement", json!(placement)),
             ("seed", json!(seed)),
-            ("n", json!(classes.to_string())),
+            ("n", json!(classes.n().map(ToString::to_string))),
         ];
         let method = facts
             .into_iter()
@@ -71,7 +70,7 @@ impl Faults {
         self.output.iter().try_for_each(|output| files::check_output(output, &self.net.net))?;
         let net = model.build(&setup.with_variant(None))?;
         let amount = self.gamma.clone().map_or(Amount::Count(self.count.unwrap_or(0)), Amount::Gamma);
-        amount.of(&UBig::ONE)?;
+        amount.validate()?;
         let mut generator = Generator::new(&net, limits)?;
         let selection = generator.select(self.strategy, &amount, self.seed)?;
         let faults = generator.place(&selection, self.placement, self.seed)?;
@@ -88,7 +87,9 @@ impl Faults {
             files::write(output, &text)?;
             let sample =
                 selection.sample.map_or(String::new(), |sample| format!(" (from a sample of {})", grouped(sample)));
-            let classes = counted(generator.classes(), "path class");
+            let Classes { count, is_all } = generator.classes();
+            let classes =
+                counted(count, "path class") + if *is_all { "" } else { " (a random part of too many to count)" };
             text = format!(
                 "{} of {classes}, by {}{sample}, in {}\n",
                 counted(faults.len(), "fault"),

@@ -66,6 +66,7 @@ impl Space for Classes<'_> {
         for label in self.machine.moves(situation(store.head(class, HEAD))) {
             if zone.pass(&self.machine.step(label).passage, &self.grid.delays, next) {
                 match self.machine.target(label) {
+                    Some(target) if self.machine.is_hopeless(target, next, self.grid) => {}
                     Some(target) => self.offer(label, target, next, packed, outbox),
                     None => outbox.finish(label),
                 }

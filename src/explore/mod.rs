@@ -1,6 +1,7 @@
 //! The symbolic engine: state classes, the search over them, and the graph in which each path is one path class.
 
 mod classes;
+mod dive;
 mod engine;
 mod evaluate;
 mod graph;

@@ -18,6 +18,8 @@ pub struct PathGraph {
     /// The nodes that lie on a path class, each after all that it leads to.
     order: Vec<NodeIndex>,
     is_live: Vec<bool>,
+    /// Whether it holds only some of the classes.
+    pub is_partial: bool,
 }
 
 /// What an edge means to a subset of the classes.
@@ -42,7 +44,11 @@ impl PathGraph {
         let Some(rules) = Self::rules(net, most_states, limits)? else { return Ok(None) };
         let mut engine = Engine::new(net, rules)?;
         let graph = Graph::explore(&mut engine, !net.surely_ends(), most_states, limits)?;
-        let Some(mut order) = graph.order() else { return Ok(None) };
+        Ok(Self::of(engine, graph, false))
+    }
+
+    fn of(engine: Engine, graph: Graph, is_partial: bool) -> Option<Self> {
+        let mut order = graph.order()?;
         let mut is_live = vec![false; graph.len()];
         for &node in &order {
             let mut edges = graph.edges(node);
@@ -50,12 +56,21 @@ impl PathGraph {
                 edges.any(|(label, target)| is_live[target.index()] || engine.machine.finds(label, &Finding::Ended));
         }
         order.retain(|node| is_live[node.index()]);
-        Ok(Some(Self { engine, graph, order, is_live }))
+        Some(Self { engine, graph, order, is_live, is_partial })
     }
 
-    /// As `build`, for work that cannot do without `Q`.
-    pub fn require(net: &Net, limits: &Limits) -> Result<Self> {
-        Self::build(net, usize::MAX, limits)?.ok_or_else(|| Self::endless(net))
+    /// As `build`, for work that cannot do without `Q`. Beyond `most_states` it makes do with a part of it.
+    pub fn require(net: &Net, most_states: usize, limits: &Limits) -> Result<Self> {
+        let rules = Self::rules(net, usize::MAX, limits)?.ok_or_else(|| Self::endless(net))?;
+        let mut engine = Engine::new(net, rules.clone())?;
+        let paths = match Graph::explore(&mut engine, !net.surely_ends(), most_states, limits) {
+            Err(Error::Stopped(Stop::States)) => {
+                engine = Engine::new(net, rules)?;
+                Graph::sample(&mut engine, limits).map(|graph| Self::of(engine, graph, true))
+            }
+            whole => whole.map(|graph| Self::of(engine, graph, false)),
+        };
+        paths?.ok_or_else(|| Self::endless(net))
     }
 
     fn endless(net: &Net) -> Error {

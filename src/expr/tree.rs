@@ -132,6 +132,14 @@ impl Expr {
         change(self);
     }
 
+    pub fn move_places(&mut self, to: &impl Fn(PlaceId) -> PlaceId) {
+        self.rewrite(&mut |part| {
+            if let Self::Field(place, _) | Self::Marked(place) | Self::Tokens(place) = part {
+                *place = to(*place);
+            }
+        });
+    }
+
     /// The place that this very expression looks at.
     pub fn place(&self) -> Option<PlaceId> {
         match *self {

@@ -77,7 +77,7 @@ impl Scenario {
             }),
         };
         for (amount, span) in amounts.iter().flatten() {
-            amount.of(&1u8.into()).map_err(|error| error.at(name, text, span.clone()))?;
+            amount.validate().map_err(|error| error.at(name, text, span.clone()))?;
         }
         if let Some(span) =
             [if_empty(&stored.faulty), if_empty(&stored.strategies), if_empty(&stored.gamma), if_empty(&stored.counts)]

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::score::score_admitted;
-use super::{Amount, Estimate, Generator, Placement, Score, Selection, Strategy};
+use super::{Amount, Classes, Estimate, Generator, Placement, Score, Selection, Strategy};
 use crate::base::{Error, IndexSet, Limits, Map, Number, Result, Stop};
 use crate::lang::{Model, Setup};
 use crate::net::{Fault, Net};
@@ -68,7 +68,7 @@ pub struct FaultySet {
     /// The correct net under these faults.
     pub net: Net,
     pub correct: Checked,
-    pub classes: UBig,
+    pub classes: Classes,
     /// `k` for each amount.
     pub counts: Vec<usize>,
     /// For each strategy.
@@ -154,11 +154,11 @@ impl Campaign {
         Ok(results)
     }
 
-    fn amounts<'a>(&self, mut classes: impl Iterator<Item = &'a UBig>) -> Vec<Amount> {
+    fn amounts<'a>(&self, mut classes: impl Iterator<Item = &'a Classes>) -> Vec<Amount> {
         const SMALL: usize = 5000;
         match &self.sizes {
             Sizes::Given(amounts) => amounts.clone(),
-            Sizes::Fitting if classes.any(|classes| *classes > UBig::from(SMALL)) => {
+            Sizes::Fitting if classes.any(|classes| classes.n().is_none_or(|n| *n > UBig::from(SMALL))) => {
                 [10, 100, 1000].map(Amount::Count).into()
             }
             Sizes::Fitting => {

@@ -56,7 +56,7 @@ pub fn conditions(net: &Net, limits: &Limits) -> Result<Conditions> {
     let rules = if net.surely_ends() {
         Rules::safe_for(net)
     } else {
-        PathGraph::require(net, limits)?.engine.machine.rules().clone()
+        PathGraph::require(net, usize::MAX, limits)?.engine.machine.rules().clone()
     };
     let (engine, found) = endings(net, rules, usize::MAX, limits)?;
     let columns =

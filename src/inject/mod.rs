@@ -16,5 +16,5 @@ pub use campaign::{Campaign, CampaignResults, Cell, FaultySet, Sizes, Suite, Var
 pub use conditions::{Case, Conditions, Window, conditions};
 pub use place::Placement;
 pub use score::{Score, Scorer, replay, score, score_admitted};
-pub use select::{Amount, Generator, Selection, Strategy};
+pub use select::{Amount, Classes, Generator, Selection, Strategy};
 pub use statistics::Estimate;

@@ -12,6 +12,7 @@ use crate::explore::{Label, PathGraph};
 use crate::net::{Fault, Net};
 
 const MOST_FAULTS: usize = 1_000_000;
+const MOST_STATES: usize = 2_000_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, clap::ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -36,6 +37,21 @@ impl Strategy {
     }
 }
 
+/// The classes that strategies pick from.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Classes {
+    pub count: UBig,
+    /// If not, `Q` was too large to count, and these are a random part of it.
+    pub is_all: bool,
+}
+
+impl Classes {
+    /// The size of `Q`, if it is known.
+    pub fn n(&self) -> Option<&UBig> {
+        self.is_all.then_some(&self.count)
+    }
+}
+
 /// How many classes to pick.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Amount {
@@ -46,7 +62,13 @@ pub enum Amount {
 }
 
 impl Amount {
-    pub fn of(&self, classes: &UBig) -> Result<usize> {
+    /// Refuses an amount that makes no sense for any net.
+    pub fn validate(&self) -> Result<()> {
+        self.of(&Classes { count: UBig::ONE, is_all: true }).map(drop)
+    }
+
+    pub fn of(&self, Classes { count: classes, is_all }: &Classes) -> Result<usize> {
+        const COUNT_INSTEAD: &str = "ask for a count instead: `--count 1000`, or `counts = [1000]` in a scenario";
         let wanted = match self {
             Self::Count(0) => return Err(Error::input("the count of faults has to be at least 1")),
             Self::Count(count) => UBig::from(*count).min(classes.clone()),
@@ -55,13 +77,17 @@ impl Amount {
                     Error::input(format!("gamma is {}, and has to be above 0 and at most 1", number::show(gamma)));
                 return Err(error.help("it is a share of the path classes: write 0.1 for 10%"));
             }
+            Self::Gamma(_) if !is_all => {
+                return Err(Error::input("there are too many path classes to count, so gamma has no meaning")
+                    .help(COUNT_INSTEAD));
+            }
             Self::Gamma(gamma) => UBig::try_from((gamma * Number::from(classes.clone())).ceil()).unwrap_or_default(),
         };
         usize::try_from(&wanted).ok().filter(|count| *count <= MOST_FAULTS).ok_or_else(|| {
             let error = Error::input(format!(
                 "that is {wanted} of {classes} path classes, and the limit is {MOST_FAULTS} faults"
             ));
-            error.help("ask for a count instead: `--count 1000`, or `counts = [1000]` in a scenario")
+            error.help(COUNT_INSTEAD)
         })
     }
 }
@@ -77,7 +103,7 @@ pub struct Selection {
 /// The path classes of one net under one set of faults.
 pub struct Generator {
     paths: PathGraph,
-    classes: UBig,
+    classes: Classes,
     distances: Option<Distances>,
     coverage: Option<Coverage>,
     placer: Placer,
@@ -86,13 +112,17 @@ pub struct Generator {
 
 impl Generator {
     pub fn new(net: &Net, limits: &Limits) -> Result<Self> {
-        let paths = PathGraph::require(net, limits)?;
-        let classes = paths.all().len().clone();
+        Self::within(net, MOST_STATES, limits)
+    }
+
+    /// If the graph of `Q` has more states than this, strategies pick from a random part of it.
+    pub fn within(net: &Net, most_states: usize, limits: &Limits) -> Result<Self> {
+        let paths = PathGraph::require(net, most_states, limits)?;
+        let classes = Classes { count: paths.all().len().clone(), is_all: !paths.is_partial };
         Ok(Self { paths, classes, distances: None, coverage: None, placer: Placer::default(), limits: limits.clone() })
     }
 
-    /// `n`, the size of `Q`.
-    pub fn classes(&self) -> &UBig {
+    pub fn classes(&self) -> &Classes {
         &self.classes
     }
 

@@ -352,6 +352,22 @@ impl Transition {
         std::iter::once(&self.guard).chain(of_effects).flat_map(Expr::walk)
     }
 
+    fn expressions_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
+        std::iter::once(&mut self.guard).chain(self.effects.iter_mut().flat_map(Effect::expressions_mut))
+    }
+
+    /// Makes every arc and expression use another place.
+    pub(crate) fn move_places(&mut self, to: impl Fn(PlaceId) -> PlaceId) {
+        let put = self
+            .effects
+            .iter_mut()
+            .filter_map(|effect| if let Effect::Put(arc, ..) = effect { Some(arc) } else { None });
+        let weighted =
+            self.take.iter_mut().chain(&mut self.read).chain(&mut self.unless).chain(put).map(|(place, _)| place);
+        weighted.chain(&mut self.absent).chain(&mut self.clear).for_each(|place| *place = to(*place));
+        self.expressions_mut().for_each(|expression| expression.move_places(&to));
+    }
+
     pub fn unsatisfiable(&self, choice: &Field) -> String {
         format!("no value satisfies `choose {}` in `{}`", choice.name, self.name)
     }

@@ -83,7 +83,7 @@ fn revealed(results: &CampaignResults) -> String {
     let header =
         ["faulty", "n"].map(String::from).into_iter().chain(results.variants.iter().map(|(name, _)| name.clone()));
     let rows = results.sets.iter().map(|set| {
-        [fault_list(&set.net), grouped(&set.classes)]
+        [fault_list(&set.net), set.classes.n().map_or("too many".into(), grouped)]
             .into_iter()
             .chain(set.variants.iter().map(|variant| best(set, variant)))
             .collect()
@@ -154,8 +154,14 @@ fn notes(results: &CampaignResults) -> String {
             ))
         })
     });
+    let partial = results.sets.iter().filter(|set| !set.classes.is_all).map(|set| {
+        format!(
+            "The classes {} were too many to count, so strategies picked from a random part of them.\n",
+            under_faults(&set.net)
+        )
+    });
     let left_out = (!results.uncuttable.is_empty()).then(|| {
         format!("Never made faulty, because a danger names it or it shares state: {}.\n", listed(&results.uncuttable))
     });
-    sampled.chain(left_out).collect()
+    partial.chain(sampled).chain(left_out).collect()
 }

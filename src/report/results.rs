@@ -42,7 +42,9 @@ fn rows<'a>(results: &'a CampaignResults, set: &'a FaultySet) -> impl Iterator<I
         let (scored, count) = (&set.variants[variant], set.counts[amount]);
         let gamma = match &results.amounts[amount] {
             Amount::Gamma(gamma) => exact(gamma),
-            Amount::Count(_) => json!((Number::from(count) / Number::from(set.classes.clone())).to_f64().value()),
+            Amount::Count(_) => {
+                json!(set.classes.n().map(|n| (Number::from(count) / Number::from(n.clone())).to_f64().value()))
+            }
         };
         let cell = scored.cell(strategy, count);
         let [success, sure] = [cell.map(|cell| cell.success), cell.map(|cell| cell.sure)].map(|estimate| {
@@ -59,7 +61,7 @@ fn rows<'a>(results: &'a CampaignResults, set: &'a FaultySet) -> impl Iterator<I
             json!(strategy),
             gamma,
             json!(count),
-            json!(set.classes.to_string()),
+            json!(set.classes.n().map(ToString::to_string)),
             k,
             k_sure,
             k_low,
@@ -99,7 +101,7 @@ pub fn json(results: &CampaignResults, sha256: &str) -> Value {
         let samples = campaign.strategies.iter().zip(&set.suites).filter_map(|(strategy, suite)| Some((strategy.name().to_owned(), json!(suite.sample?))));
         json!({
             "faulty": set.net.faulty(),
-            "n": set.classes.to_string(),
+            "n": set.classes.n().map(ToString::to_string),
             "verdict": set.correct.verdict(),
             "dangers": set.correct.reached().map(|(name, _)| name).collect_vec(),
             "variants": variants.collect_vec(),

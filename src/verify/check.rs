@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::reach::{Plan, Reached, Until, reach};
+use super::unroll::Unrolled;
 use super::{formula, unused};
 use crate::base::{Limits, Result, Run, Stop};
 use crate::explore::{OneShot, Sweep};
@@ -133,13 +134,16 @@ fn reach_by(method: Method, net: &Net, plan: &Plan, limits: &Limits) -> Result<R
             if plan.is_thorough && reached.stopped.is_none() { simplify(net, plan, reached, limits) } else { reached }
         })
     };
-    for (most_states, effort) in
-        TURNS.into_iter().filter(|_| matches!(method, Method::Auto | Method::Formula) && OneShot::fits(net))
+    let unrolled = matches!(method, Method::Auto | Method::Formula).then(|| Unrolled::new(net));
+    for (unrolled, (most_states, effort)) in
+        unrolled.iter().filter(|unrolled| OneShot::fits(&unrolled.net)).cartesian_product(TURNS)
     {
+        // Every way of a firing is an event of the formula, which makes it the slower one for longer.
+        let most_states = if net.hits().next().is_some() { 10 * most_states } else { most_states };
         let searched = (method == Method::Auto).then(|| search(&Plan { most_states, ..*plan })).transpose()?;
         if let Some(settled) = searched.filter(|reached| reached.stopped != Some(Stop::States)) {
             return Ok(settled);
-        } else if let Some(settled) = formula::reach(net, plan, effort, limits)? {
+        } else if let Some(settled) = formula::reach(net, unrolled, plan, effort, limits)? {
             return Ok(settled);
         }
     }

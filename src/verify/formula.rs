@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::reach::{Plan, Reached};
+use super::unroll::Unrolled;
 use crate::base::{Error, Limits, Result, Run, Stop};
 use crate::explore::{OneShot, Question};
 use crate::net::Net;
@@ -10,15 +11,16 @@ use crate::simulate::{self, Script};
 
 struct Prover<'a> {
     net: &'a Net,
+    unrolled: &'a Unrolled,
     formula: OneShot<'a>,
     effort: u32,
     limits: &'a Limits,
 }
 
 /// `None` if the net is not one-shot after all, or the solver does not settle it with this effort.
-pub fn reach(net: &Net, plan: &Plan, effort: u32, limits: &Limits) -> Result<Option<Reached>> {
-    let Some(formula) = OneShot::new(net) else { return Ok(None) };
-    match (Prover { net, formula, effort, limits }).reach(plan) {
+pub fn reach(net: &Net, unrolled: &Unrolled, plan: &Plan, effort: u32, limits: &Limits) -> Result<Option<Reached>> {
+    let Some(formula) = OneShot::new(&unrolled.net) else { return Ok(None) };
+    match (Prover { net, unrolled, formula, effort, limits }).reach(plan) {
         Err(Error::Stopped(_)) => Ok(None),
         other => other.map(Some),
     }
@@ -66,8 +68,8 @@ impl Prover<'_> {
                 Ok(None) if stories.is_empty() => return Ok(None),
                 _ => break,
             };
-            let script = simulate::steer(self.net, &story);
-            match simulate::confirm(self.net, &script, danger) {
+            let script = simulate::steer(&self.unrolled.net, &story);
+            match simulate::confirm(self.net, &self.unrolled.rolled(&script), danger) {
                 Ok(run) if danger.is_some() || !script.firings().all_unique() => return Ok(Some(run)),
                 Err(error @ Error::Net(_)) => return Err(error),
                 _ => stories.push(story),
@@ -75,7 +77,7 @@ impl Prover<'_> {
         }
         self.limits.check()?;
         let script = if insists { self.formula.run(question, self.effort)? } else { None };
-        script.map(|script| simulate::confirm(self.net, &script, danger)).transpose()
+        script.map(|script| simulate::confirm(self.net, &self.unrolled.rolled(&script), danger)).transpose()
     }
 
     fn fewest_injected(&mut self, danger: usize, mut run: Run) -> Run {
@@ -93,7 +95,9 @@ impl Prover<'_> {
         let mut fires = vec![false; self.net.transitions.len()];
         for _ in (0..MOST_STORIES).take_while(|_| self.limits.check().is_ok()) {
             let story = match self.formula.story(
-                Question::Fires(&fires.iter().positions(|fires| !fires).collect_vec()),
+                Question::Fires(
+                    &self.unrolled.transitions.iter().positions(|&original| !fires[original]).collect_vec(),
+                ),
                 None,
                 &[],
             ) {
@@ -101,10 +105,10 @@ impl Prover<'_> {
                 Ok(None) => return fires,
                 Err(_) => break,
             };
-            simulate::steer(self.net, &story)
+            simulate::steer(&self.unrolled.net, &story)
                 .firings()
                 .chain(story.firings())
-                .for_each(|transition| fires[transition] = true);
+                .for_each(|transition| fires[self.unrolled.transitions[transition]] = true);
         }
         vec![true; fires.len()]
     }

@@ -7,6 +7,7 @@ mod scan;
 mod size;
 mod tokens;
 mod tolerance;
+mod unroll;
 mod unused;
 
 pub use check::{CheckOptions, Checked, Judgement, Method, Verdict, check, goals};

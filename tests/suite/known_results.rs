@@ -1,21 +1,30 @@
 //! What is known about the library's protocols, from their papers or from a separate exhaustive check.
 
+use faultnet::verify::{CheckOptions, Verdict, check};
 use faultnet::{Limits, Setup, inject};
 use itertools::Itertools;
 use serde_json::json;
 
 use crate::cli::{folder, run, run_json};
-use crate::support::{dangers, library, path};
+use crate::support::{dangers, library, path, under};
 
 /// `constants` is written `A=1 B=2`.
 fn reached(net: &str, faulty: &[&str], variant: Option<&str>, constants: &str) -> Vec<String> {
+    reached_with(net, &Setup::faulty(faulty.to_vec()).with_variant(variant), constants)
+}
+
+/// The dangers that milder faults reach, separated by spaces.
+fn broken_by(net: &str, variant: &str, faults: &str, constants: &str) -> String {
+    reached_with(net, &under(faults).with_variant(Some(variant).filter(|name| !name.is_empty())), constants).join(" ")
+}
+
+fn reached_with(net: &str, setup: &Setup, constants: &str) -> Vec<String> {
     let constants = constants
         .split(' ')
         .filter_map(|pair| pair.split_once('='))
         .map(|(name, value)| (name.into(), value.into()))
         .collect();
-    dangers(&library(net).build(&Setup { constants, ..Setup::faulty(faulty.to_vec()).with_variant(variant) }).unwrap())
-        .unwrap()
+    dangers(&library(net).build(&Setup { constants, ..setup.clone() }).unwrap()).unwrap()
 }
 
 #[test]
@@ -52,6 +61,65 @@ fn reliable_broadcast_needs_each_of_its_thresholds() {
     ] {
         assert!(under_any(thresholds).contains(&danger.into()), "{thresholds:?}");
     }
+}
+
+#[test]
+fn counting_messages_instead_of_senders_breaks_everything() {
+    let twice = Setup { injections: Some(2), ..Setup::faulty(["Peer[1]"]) };
+    assert_eq!(reached_with("reliable_broadcast", &twice, ""), [""; 0]);
+    let counting = reached_with("reliable_broadcast", &twice.with_variant(Some("counts_messages")), "");
+    assert_eq!(counting, ["disagreement", "forged", "partial", "undelivered"]);
+}
+
+#[test]
+fn two_phase_commit_blocks_and_three_phase_commit_disagrees_only_with_loss() {
+    for constants in ["", "COOPERATIVE=true"] {
+        assert_eq!(broken_by("two_phase_commit", "", "crash:Agent", constants), "");
+        assert_eq!(broken_by("two_phase_commit", "", "crash:Coordinator", constants), "blocked");
+    }
+    assert_eq!(broken_by("three_phase_commit", "", "crash:*:2", ""), "");
+    assert_eq!(broken_by("three_phase_commit", "", "crash:Agent lose:*.verdict", ""), "disagreement");
+    assert_eq!(broken_by("three_phase_commit", "silent", "crash:Agent:2", ""), "");
+    assert_eq!(broken_by("three_phase_commit", "silent", "crash:Coordinator", ""), "disagreement");
+}
+
+#[test]
+fn the_delivery_protocols_hold_and_fail_as_in_mollys_suite() {
+    let (loss, both) = ("lose:*.early*:inf", "lose:*.early*:inf crash:*");
+    let fails = |variant, faults, constants| !broken_by("delivery", variant, faults, constants).is_empty();
+    assert!(fails("once", loss, "") && fails("retry", both, "") && fails("relay", loss, ""));
+    assert!(
+        !fails("retry", loss, "")
+            && !fails("relay", "crash:*:2", "")
+            && !fails("", both, "")
+            && !fails("", both, "ACKS=true")
+    );
+}
+
+#[test]
+fn a_detector_needs_as_many_losses_as_it_has_tries() {
+    for tries in 1..=4 {
+        let check =
+            format!("check @nets/heartbeat.apn -D TRIES={tries} --minimal --fault crash:Worker --fault lose:*:inf");
+        assert_eq!(run_json(&folder(&[]), &check).1["minimal"], json!({"false_alarm": [[format!("lose:*:{tries}")]]}));
+    }
+}
+
+#[test]
+fn the_lighting_design_of_the_thesis_has_both_its_flaws_and_does_not_survive_a_power_cut() {
+    let has = |variant, faults: &str, danger: &str| {
+        let setup = Setup { only: vec![danger.into()], ..under(faults).with_variant(variant) };
+        let checked = check(&library("lighting").build(&setup).unwrap(), CheckOptions::default(), &Limits::default());
+        let verdict = checked.unwrap().verdict();
+        assert_ne!(verdict, Verdict::Inconclusive);
+        verdict == Verdict::Dangerous
+    };
+    let original = Some("original");
+    assert!(!has(original, "", "split") && !has(original, "lose:*.sync", "cut_short"));
+    assert!(has(original, "lose:*.preset", "left_dark") && has(original, "restart:Luminaire[0]", "left_dark"));
+    assert!([original, None].into_iter().all(|variant| has(variant, "lose:*.sync:inf", "cut_short")));
+    assert_eq!(["lose:*", "restart:*"].map(|faults| broken_by("lighting", "", faults, "")), ["", ""]);
+    assert_eq!(broken_by("lighting", "", "lose:*", "RECOVERY=5"), "split");
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod formats;
 mod known_results;
 mod language;
 mod method;
+mod milder_faults;
 mod random_nets;
 mod semantics;
 mod support;

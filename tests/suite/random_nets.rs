@@ -133,24 +133,32 @@ fn reductions_change_no_verdict() {
 
 #[test]
 fn the_formula_changes_no_verdict() {
-    for family in [false, true] {
-        for_nets(200, Features { family, ..Features::default() }, &Setup::default(), |net, _| {
-            let fits = |danger: &Property| danger.stages.len() == 1 && !matches!(danger.form, Form::Lasts(_));
-            let net =
-                Net { dangers: net.dangers.iter().filter(|danger| fits(danger)).cloned().collect(), ..net.clone() };
-            let by_formula = verify::check(
-                &net,
-                CheckOptions { all: true, thorough: false, method: Method::Formula },
-                &Limits::default(),
-            );
-            let searched = (!net.dangers.is_empty()).then(|| verdict_by(&net, Method::Plain))?;
-            assert_eq!(
-                by_formula.as_ref().ok().map(|checked| checked.reached().map(|(name, _)| name.to_owned()).collect()),
-                searched
-            );
-            // The formula visits no states, which tells that it did not hand the net over to the search.
-            by_formula.ok().filter(|checked| checked.states == 0).map(drop)
-        });
+    for (family, injections) in [(false, None), (true, None), (false, Some(2))] {
+        for_nets(
+            200,
+            Features { family, ..Features::default() },
+            &Setup { injections, ..Setup::default() },
+            |net, _| {
+                let fits = |danger: &Property| danger.stages.len() == 1 && !matches!(danger.form, Form::Lasts(_));
+                let net =
+                    Net { dangers: net.dangers.iter().filter(|danger| fits(danger)).cloned().collect(), ..net.clone() };
+                let by_formula = verify::check(
+                    &net,
+                    CheckOptions { all: true, thorough: false, method: Method::Formula },
+                    &Limits::default(),
+                );
+                let searched = (!net.dangers.is_empty()).then(|| verdict_by(&net, Method::Plain))?;
+                assert_eq!(
+                    by_formula
+                        .as_ref()
+                        .ok()
+                        .map(|checked| checked.reached().map(|(name, _)| name.to_owned()).collect()),
+                    searched
+                );
+                // The formula visits no states, which tells that it did not hand the net over to the search.
+                by_formula.ok().filter(|checked| checked.states == 0).map(drop)
+            },
+        );
     }
 }
 
@@ -228,7 +236,8 @@ fn compare_faults(net: &Net, seed: u64) -> Option<()> {
     let (limits, regions) = (Limits::default(), net.regions());
     brute_force::runs(net, regions.clone(), None).filter(|listed| !listed.has_error)?;
     let placement = [Placement::Centre, Placement::Edge, Placement::Random][seed as usize % 3];
-    let mut generator = Generator::new(net, &limits).unwrap();
+    // Now and then only a part of the graph is built, whose paths have to be classes too.
+    let mut generator = Generator::within(net, if seed % 50 == 7 { 2 } else { usize::MAX }, &limits).unwrap();
     let selection = generator.select(Strategy::ALL[seed as usize / 3 % 3], &Amount::Count(5), seed).unwrap();
     let faults = generator.place(&selection, placement, seed).unwrap();
     let scores = inject::score(net, net, &faults, &limits).unwrap();

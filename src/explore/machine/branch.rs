@@ -245,7 +245,7 @@ impl Machine {
             tested: branch.tested.into(),
             renamed: renamed.into(),
         };
-        let (known, target) = (self.situations(), goes_on.then(|| self.intern(&branch.cells)));
+        let (known, target) = (self.situations(), goes_on.then(|| self.intern(&branch.cells, &after)));
         // Nothing stands in for what an instant event leads to, so that a cycle of those shows as one.
         if let Some(target) = target
             .filter(|_| layout.rules.normalises && layout.has_data && !step.is_instant && self.situations() > known)

@@ -70,6 +70,8 @@ pub struct Timer {
     pub is_tracked: bool,
     /// Whether a fault may fix its delay, though it is no arrival.
     pub is_struck: bool,
+    /// Whether it is that of a message from another region.
+    pub crosses: bool,
     /// Whether it may end in the middle of a handler.
     pub interrupts: bool,
 }
@@ -110,6 +112,8 @@ pub struct Layout {
     pub timers: Vec<Timer>,
     /// The timers of each region.
     pub regions: Vec<Vec<usize>>,
+    /// For each region, the timer of its quickest message from another.
+    pub quickest: Vec<Option<usize>>,
     pub dangers: Vec<Monitor>,
     /// One for each timer, then one for each danger, the tick and the horizon. Pinned arrivals follow.
     pub delays: Vec<Interval>,
@@ -201,6 +205,7 @@ impl Layout {
             permanent: net.permanent_places(),
             observed: vec![false; size],
             dangers: Vec::new(),
+            quickest: Vec::new(),
             normalised: Vec::new(),
             net,
             rules,
@@ -216,6 +221,7 @@ impl Layout {
             size,
         };
         layout.add_observers();
+        layout.quickest = layout.quickest_messages();
         layout.normalised = layout.typed_cells();
         layout
     }
@@ -375,7 +381,16 @@ fn timers(net: &Net, rules: &Rules) -> (Vec<Timer>, Vec<Interval>, Vec<FirstTime
     let timer = |owner, node: NodeId, delay: Option<&Interval>, is_bound_elsewhere: bool| {
         let is_tracked = is_bound_elsewhere || delay.is_some_and(|delay| !delay.is_unconstrained());
         let (region, is_immediate) = (rules.regions[node], delay.is_none());
-        let timer = Timer { owner, node, region, is_immediate, is_tracked, is_struck: false, interrupts: false };
+        let timer = Timer {
+            owner,
+            node,
+            region,
+            is_immediate,
+            is_tracked,
+            is_struck: false,
+            crosses: false,
+            interrupts: false,
+        };
         (timer, delay.cloned().unwrap_or(Interval::ANY))
     };
     let of_transitions =
@@ -396,7 +411,7 @@ fn timers(net: &Net, rules: &Rules) -> (Vec<Timer>, Vec<Interval>, Vec<FirstTime
         for (pace, slot) in paces.filter(|&pace| place.delay_at(pace).is_some()).cartesian_product(0..place.room()) {
             let is_struck = struck.contains(&(id, pace));
             let (timer, delay) = timer(Owner::Token(id, slot), place.node, place.delay_at(pace), crosses || is_struck);
-            all.push((Timer { is_struck, ..timer }, delay));
+            all.push((Timer { is_struck, crosses, ..timer }, delay));
         }
     }
     let (timers, delays) = all.into_iter().unzip();

@@ -6,6 +6,7 @@
 
 mod branch;
 mod events;
+mod hopes;
 mod kinship;
 mod layout;
 mod monitors;
@@ -137,6 +138,9 @@ pub struct Machine {
     /// The moves of each situation that has been expanded.
     expansions: Vec<Option<Range<Label>>>,
     moves: Vec<Move>,
+    /// The distinct lists, and the number of each situation's.
+    hopes: IndexSet<Box<[hopes::Hope]>>,
+    hopes_of: Vec<u32>,
     kinship: kinship::Kinship,
     steps: IndexSet<Step>,
     data: IndexSet<DataStep>,
@@ -153,6 +157,8 @@ impl Machine {
             layout: Layout::new(net.clone(), rules).into(),
             fullest: (0, 0),
             kinship: Default::default(),
+            hopes: IndexSet::default(),
+            hopes_of: Vec::new(),
             solver,
             situations,
             expansions,
@@ -276,9 +282,12 @@ impl Machine {
         tests.iter().map(|test| evaluator.outcomes(test)).collect()
     }
 
-    fn intern(&mut self, cells: &[u32]) -> SituationId {
+    fn intern(&mut self, cells: &[u32], columns: &[layout::Variable]) -> SituationId {
         let (situation, is_new) = self.situations.insert(&pack(cells.iter().copied()));
-        self.expansions.extend(is_new.then_some(None));
+        if is_new {
+            self.expansions.push(None);
+            self.hopes_of.push(self.hopes.insert_full(self.layout.hopes(cells, columns)).0 as u32);
+        }
         situation
     }
 

@@ -141,7 +141,7 @@ impl Machine {
         };
         let durations = strikes(self.net(), fault).map(|(.., strike)| strike.after.clone().unwrap_or_default());
         let gaps = arrivals(self.net(), fault).map(gap).chain(durations).map(Interval::exactly).collect_vec();
-        Ok((self.intern(&cells), Grid::new(self.layout.delays.iter().chain(&gaps))?))
+        Ok((self.intern(&cells, &[]), Grid::new(self.layout.delays.iter().chain(&gaps))?))
     }
 
     pub fn pins(&self, situation: SituationId) -> &Pins {

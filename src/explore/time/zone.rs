@@ -201,6 +201,11 @@ impl Zone {
         Self::from_fn(points.len(), |i, j| self.get(points[i], points[j]))
     }
 
+    /// Whether point `last` can lie at least the delay after point `first`.
+    pub fn fits_between(&self, first: usize, delay: Option<&Delay>, last: usize) -> bool {
+        add(self.get(last, first), delay.map_or(ZERO, |delay| delay.shortest)) >= ZERO
+    }
+
     pub fn includes(&self, other: &Self) -> bool {
         self.bounds.iter().zip(&other.bounds).all(|(wide, narrow)| wide >= narrow)
     }

@@ -45,18 +45,14 @@ impl Net {
 
     fn move_references(&mut self, places: &[usize], variables: &[usize]) {
         let mut expressions: Vec<&mut Expr> = Vec::new();
-        for Transition { take, read, unless, absent, clear, guard, effects, .. } in &mut self.transitions {
-            let weighted = take.iter_mut().chain(read).chain(unless).map(|(place, _)| place);
-            weighted.chain(absent).chain(clear).for_each(|place| *place = places[*place]);
-            expressions.push(guard);
-            for effect in effects {
-                match effect {
-                    Effect::Set(var, _) => *var = variables[*var],
-                    Effect::Put((place, _), ..) => *place = places[*place],
-                    Effect::Let(_) | Effect::Choose(..) => {}
+        for transition in &mut self.transitions {
+            transition.move_places(|place| places[place]);
+            for effect in &mut transition.effects {
+                if let Effect::Set(var, _) = effect {
+                    *var = variables[*var];
                 }
-                expressions.extend(effect.expressions_mut());
             }
+            transition.expressions_mut().for_each(|expression| move_variables(expression, variables));
         }
         expressions.extend(self.dangers.iter_mut().chain(&mut self.goals).flat_map(|property| &mut property.stages));
         for place in &mut self.places {
@@ -65,13 +61,18 @@ impl Net {
             }
         }
         for expression in expressions {
-            expression.rewrite(&mut |part| match part {
-                Expr::Field(place, _) | Expr::Marked(place) | Expr::Tokens(place) => *place = places[*place],
-                Expr::Var(var) => *var = variables[*var],
-                _ => {}
-            });
+            expression.move_places(&|place| places[place]);
+            move_variables(expression, variables);
         }
     }
+}
+
+fn move_variables(expression: &mut Expr, variables: &[usize]) {
+    expression.rewrite(&mut |part| {
+        if let Expr::Var(var) = part {
+            *var = variables[*var];
+        }
+    });
 }
 
 /// The new position of each item that is kept.
