@@ -25,6 +25,16 @@ pub struct Run {
     pub error: Option<String>,
 }
 
+impl Run {
+    /// Whether faults or inputs go on for ever in it, which no `Fault` can say.
+    pub fn has_endless_fault(&self) -> bool {
+        let is_controlled = |event: &RunEvent| {
+            !event.mishaps.is_empty() || matches!(event.happening, Happening::Injected { .. } | Happening::Struck(_))
+        };
+        self.repeats_from.is_some_and(|first| self.events[first..].iter().any(is_controlled))
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct RunEvent {
     pub time: Number,

@@ -49,7 +49,8 @@ impl Check {
         if let Some((output, (net, checked))) =
             self.output.as_ref().zip(sets.iter().find(|(_, checked)| checked.verdict() == Verdict::Dangerous))
         {
-            let faults = checked.reached().map(|(_, run)| run.fault.clone()).unique().collect_vec();
+            let (endless, finite): (Vec<_>, Vec<_>) = checked.reached().partition(|(_, run)| run.has_endless_fault());
+            let faults = finite.into_iter().map(|(_, run)| run.fault.clone()).unique().collect_vec();
             let correct = model.build(&Setup {
                 faulty: net.faulty(),
                 faults: net.allowances.clone(),
@@ -58,6 +59,11 @@ impl Check {
             })?;
             files::write(output, &FaultFile::new(&faults, &correct, &setup, None).to_text())?;
             report.text += &format!("\nsaved {} in {}\n", counted(faults.len(), "fault"), output.display());
+            for (danger, _) in endless {
+                report.text += &format!(
+                    "not saved: the run to {danger} needs faults without end; with a --horizon it has a last one\n"
+                );
+            }
         }
         let status = match report::check::verdict(&sets) {
             _ if goals.unreachable().next().is_some() => Status::Failed,

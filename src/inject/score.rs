@@ -55,7 +55,13 @@ impl Scorer {
                 injection.times = Some(u32::MAX as usize);
             }
         }
-        let rules = Rules { follow: Follow::Promptly, pinned: true, judges_safety: true, ..Rules::safe_for(&net) };
+        let rules = Rules {
+            follow: Follow::Promptly,
+            commutes: true,
+            pinned: true,
+            judges_safety: true,
+            ..Rules::safe_for(&net)
+        };
         let ticking = (!net.surely_ends() && net.horizon.is_none())
             .then(|| Engine::new(&net, Rules { ticks: true, ..rules.clone() }));
         let engine = Engine::new(&net, rules)?;

@@ -7,7 +7,7 @@ use super::text::{counted, fault_list, listed, table, under_faults};
 use super::{Report, run};
 use crate::base::number;
 use crate::formats::exact;
-use crate::net::Net;
+use crate::net::{FaultKind, Net};
 use crate::verify::{Checked, Verdict, minimal_sets};
 
 /// The verdict over all the sets that were checked.
@@ -19,19 +19,21 @@ pub fn verdict(sets: &[(Net, Checked)]) -> Verdict {
 pub fn report(sets: &[(Net, Checked)], variant: Option<&str>, goals: &Checked) -> Report {
     let mut paragraphs = Vec::new();
     if let [(net, checked)] = sets {
-        paragraphs.extend(details(net, checked, variant));
+        paragraphs.extend(
+            first_runs(sets, variant).into_iter().chain(proved(net, checked, variant)).chain(inconclusive(checked)),
+        );
     } else {
         paragraphs.extend([overview(sets), minimal(sets)]);
-        let first_bad =
-            sets.iter().find(|(_, checked)| checked.verdict() == verdict(sets) && checked.verdict() != Verdict::Safe);
-        match first_bad {
-            Some((net, checked)) => paragraphs.extend(details(net, checked, variant)),
-            None => paragraphs.push(format!(
-                "safe: {} under all {}\n{}",
-                title(&sets[0].0, variant),
-                counted(sets.len(), "faulty set"),
-                bounds(sets.iter().map(|(net, _)| net))
-            )),
+        paragraphs.extend(first_runs(sets, variant));
+        let open = sets.iter().find(|(_, checked)| checked.stopped.is_some());
+        paragraphs.extend(open.and_then(|(_, checked)| inconclusive(checked)));
+        if verdict(sets) == Verdict::Safe {
+            let (title, count) = (title(&sets[0].0, variant), counted(sets.len(), "faulty set"));
+            paragraphs.push(format!("safe: {title} under all {count}\n{}", bounds(sets.iter().map(|(net, _)| net))));
+        } else {
+            let is_proved = |name: &&str| sets.iter().all(|(_, checked)| checked.unreachable().contains(name));
+            let proved = listed(sets[0].1.unreachable().filter(is_proved));
+            paragraphs.extend((!proved.is_empty()).then(|| format!("not reachable under any of these: {proved}\n")));
         }
     }
     let never_fire = never_fire(sets);
@@ -101,33 +103,42 @@ fn minimal(sets: &[(Net, Checked)]) -> String {
     lines.collect()
 }
 
-fn details(net: &Net, checked: &Checked, variant: Option<&str>) -> Vec<String> {
-    let faults =
-        if net.nodes.len() > 1 || !net.faults().is_empty() { format!(" {}", under_faults(net)) } else { String::new() };
-    let (subject, proved) = (title(net, variant) + &faults, listed(checked.unreachable()));
-    let cut = net
-        .horizon
-        .as_ref()
-        .map_or(String::new(), |horizon| format!(" when runs are cut off at time {}", number::show(horizon)));
-    let mut paragraphs = Vec::new();
-    for (danger, witness) in checked.reached() {
-        paragraphs.push(format!("dangerous: {subject} can reach {danger}{cut}\n\n{}", run::text(witness)));
-    }
+fn subject(net: &Net, variant: Option<&str>) -> String {
+    let has_faults = net.nodes.len() > 1 || !net.faults().is_empty();
+    title(net, variant) + &if has_faults { format!(" {}", under_faults(net)) } else { String::new() }
+}
+
+/// For each danger, its run under the first set that reaches it.
+fn first_runs<'a>(sets: impl IntoIterator<Item = &'a (Net, Checked)>, variant: Option<&str>) -> Vec<String> {
+    let runs =
+        sets.into_iter().flat_map(|(net, checked)| checked.reached().map(move |(danger, run)| (net, danger, run)));
+    let told = runs.unique_by(|(_, danger, _)| *danger).map(|(net, danger, witness)| {
+        let cut = net.horizon.iter().map(|horizon| format!(" when runs are cut off at time {}", number::show(horizon)));
+        format!("dangerous: {} can reach {danger}{}\n\n{}", subject(net, variant), cut.format(""), run::text(witness))
+    });
+    told.collect()
+}
+
+fn inconclusive(checked: &Checked) -> Option<String> {
+    let known = format!("  still open after {}: {}\n", counted(checked.states, "state class"), listed(checked.open()));
+    Some(format!(
+        "inconclusive: {}\n{}",
+        checked.stopped.as_ref()?,
+        if checked.open().next().is_some() { &known } else { "" }
+    ))
+}
+
+fn proved(net: &Net, checked: &Checked, variant: Option<&str>) -> Option<String> {
+    let proved = listed(checked.unreachable());
     if checked.verdict() == Verdict::Safe {
-        paragraphs.push(format!(
-            "safe: {subject} never reaches {}\n{}",
+        return Some(format!(
+            "safe: {} never reaches {}\n{}",
+            subject(net, variant),
             proved.replace(" and ", " or "),
             bounds([net])
         ));
-    } else if !proved.is_empty() {
-        paragraphs.push(format!("not reachable: {proved}\n"));
     }
-    if let Some(stop) = &checked.stopped {
-        let known =
-            format!("  still open after {}: {}\n", counted(checked.states, "state class"), listed(checked.open()));
-        paragraphs.push(format!("inconclusive: {stop}\n{}", if checked.open().next().is_some() { &known } else { "" }));
-    }
-    paragraphs
+    (!proved.is_empty()).then(|| format!("not reachable: {proved}\n"))
 }
 
 /// What a proof rests on.
@@ -146,6 +157,11 @@ fn bounds<'a>(nets: impl IntoIterator<Item = &'a Net> + Clone) -> String {
             "if each injected message comes at most {}",
             if times == 1 { "once".into() } else { format!("{times} times") }
         ));
+        let is_mixed = nets
+            .clone()
+            .into_iter()
+            .any(|net| !net.faulty().is_empty() && net.allowances.iter().any(|each| each.kind >= FaultKind::Lose));
+        lines.extend(is_mixed.then(|| "with the faults of links striking only the messages of healthy nodes".into()));
         let receivers = listed(nets.into_iter().flat_map(Net::takes_repeats).unique());
         lines.extend(
             (!receivers.is_empty())

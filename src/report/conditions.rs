@@ -37,5 +37,5 @@ fn lines(case: &Case) -> Vec<String> {
     lines.extend(case.data.iter().cloned());
     lines
         .extend(case.either.iter().enumerate().map(|(at, data)| format!("{} {data}", ["either", "or    "][at.min(1)])));
-    if lines.is_empty() { vec!["anything is injected, or nothing".into()] } else { lines }
+    if lines.is_empty() { vec!["the faults do anything, or nothing".into()] } else { lines }
 }

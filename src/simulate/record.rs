@@ -26,7 +26,8 @@ impl Record {
         event.cause = ending.and_then(|(since, _)| self.shown.get(since.checked_sub(1)?).copied());
         let mut is_shown = true;
         match action {
-            Action::Release(..) => {
+            Action::Release(place, _) => {
+                is_shown = !net.places[*place].is_added || net.places[*place].copy_of.is_some();
                 if let Some((site, mishap)) = ending.and_then(|(since, put)| self.struck.remove(&(since, put?))) {
                     event.mishaps.extend((site.kind != FaultKind::Restart).then_some(mishap));
                     run.fault.strikes.entry(site).or_default().after =

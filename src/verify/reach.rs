@@ -66,7 +66,7 @@ pub fn reach(net: &Net, plan: &Plan, limits: &Limits) -> Result<Reached> {
         return tokens::reach(net, game, plan, limits);
     }
     let base = if plan.reduce { Rules::safe_for(net) } else { Rules::one_region(net) };
-    let rules = Rules { follow: Follow::Promptly, most_injected: plan.most_injected, ..base };
+    let rules = Rules { follow: Follow::Promptly, commutes: plan.reduce, most_injected: plan.most_injected, ..base };
     let (mut engine, mut reached) = (Engine::new(net, rules.clone())?, Reached::default());
     let sighting = sweep(net, &mut engine, plan, limits, &mut reached);
     if let Some((path, loop_start)) = sighting.error {

@@ -122,9 +122,12 @@ fn verdict_by(net: &Net, method: Method) -> Option<Vec<String>> {
 
 #[test]
 fn reductions_change_no_verdict() {
-    for features in [Features { family: true, ..Features::default() }, Features { loops: true, ..Features::default() }]
+    let (family, loops) =
+        (Features { family: true, ..Features::default() }, Features { loops: true, ..Features::default() });
+    for features in
+        [family, loops, Features { channels: true, ..loops }, Features { channels: true, unordered: true, ..family }]
     {
-        for_nets(150, features, &Setup::default(), |net, _| {
+        for_nets(150, features, &Setup { injections: features.channels.then_some(1), ..Setup::default() }, |net, _| {
             assert_eq!(verdict_by(net, Method::Search), verdict_by(net, Method::Plain));
             Some(())
         });

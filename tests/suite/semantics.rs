@@ -206,3 +206,22 @@ fn a_stop_is_never_called_safe() {
     let checked = verify::check(&net, verify::CheckOptions::default(), &limits).unwrap();
     assert_eq!((checked.verdict(), checked.stopped), (verify::Verdict::Inconclusive, Some(Stop::Time)));
 }
+
+#[test]
+fn a_reply_can_replace_a_message_in_the_middle_of_its_handler() {
+    let net = "net n
+        node A {
+            place m(v: int) capacity 1 overwrite  place fresh marked  place asked  place got(v: int)
+            transition ask { read m  take fresh  put B.question, asked }
+            transition finish { take m, asked  put got(m.v) }
+        }
+        node B {
+            place go marked  place question capacity 1
+            transition first { take go  put A.m(1) }
+            transition second { take question  put A.m(2) }
+        }
+        danger old: A.got.v == 1
+        danger new: A.got.v == 2";
+    let options = faultnet::verify::CheckOptions { method: faultnet::verify::Method::Search, ..Default::default() };
+    assert_eq!(crate::support::dangers_with(&build(net, &Setup::default()).unwrap(), options).unwrap(), ["new", "old"]);
+}

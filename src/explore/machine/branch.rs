@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::layout::{CONDITION, ERROR, Layout, Variable, region, timer};
+use super::layout::{CONDITION, ERROR, JUST_RELEASED, Layout, Variable, region, timer};
 use super::{DataStep, Event, Finding, Machine, Move, Step};
 use crate::base::{Few, Stop};
 use crate::explore::evaluate::Check;
 use crate::explore::time::{Column, Order, Passage};
 use crate::expr::{PlaceId, Term};
-use crate::net::Pace;
+use crate::net::{Pace, TOP};
 
 /// The event at hand, and what all its branches have in common.
 pub struct Occasion<'a> {
@@ -209,6 +209,15 @@ impl Machine {
 
     /// Makes the branch a move, unless it leads nowhere.
     pub(super) fn conclude(&mut self, occasion: &Occasion, mut branch: Branch) {
+        if !occasion.layout.private.is_empty() {
+            let node = if let Event::Release(place, _) = occasion.event {
+                occasion.layout.net.places[place].node
+            } else {
+                TOP
+            };
+            let is_busy = occasion.layout.busy(&branch.cells, 0).any(|busy| busy == node);
+            branch.cells[JUST_RELEASED] = if is_busy { node } else { TOP } as u32;
+        }
         if self.settle_regions(occasion.layout, &mut branch.cells) {
             let renamed = self.tidy(occasion.layout, &mut branch.cells);
             self.record(occasion, branch, true, renamed);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::{Follow, Rules, monitors};
+use super::{Follow, Rules, handlers, monitors};
 use crate::base::Set;
 use crate::explore::time::Grid;
 use crate::expr::{Expr, NodeId, PlaceId, Value};
@@ -17,7 +17,9 @@ pub const PINS: usize = 2;
 pub const ERROR: usize = 3;
 pub const INJECTED: usize = 4;
 pub const EVENTS: usize = 5;
-const HEADER: usize = 6;
+/// The node that the last event, if it was a release, has made busy. Only where handlers commute.
+pub const JUST_RELEASED: usize = 6;
+const HEADER: usize = 7;
 
 /// What a timer's cell holds.
 pub mod timer {
@@ -114,6 +116,8 @@ pub struct Layout {
     pub regions: Vec<Vec<usize>>,
     /// For each region, the timer of its quickest message from another.
     pub quickest: Vec<Option<usize>>,
+    /// See `handlers::private_events`.
+    pub private: Vec<bool>,
     pub dangers: Vec<Monitor>,
     /// One for each timer, then one for each danger, the tick and the horizon. Pinned arrivals follow.
     pub delays: Vec<Interval>,
@@ -206,6 +210,7 @@ impl Layout {
             observed: vec![false; size],
             dangers: Vec::new(),
             quickest: Vec::new(),
+            private: Vec::new(),
             normalised: Vec::new(),
             net,
             rules,
@@ -222,6 +227,7 @@ impl Layout {
         };
         layout.add_observers();
         layout.quickest = layout.quickest_messages();
+        layout.private = handlers::private_events(&layout);
         layout.normalised = layout.typed_cells();
         layout
     }

@@ -6,6 +6,7 @@
 
 mod branch;
 mod events;
+mod handlers;
 mod hopes;
 mod kinship;
 mod layout;
@@ -39,6 +40,8 @@ pub struct Rules {
     pub follow: Follow,
     /// Keeps stored values in a normal form. That splits classes, but lets loops over data converge.
     pub normalises: bool,
+    /// Leaves out orders of handlers that no verdict depends on. That keeps no path classes.
+    pub commutes: bool,
     /// Injected messages come as a fault says.
     pub pinned: bool,
     /// Also tells whether an ended run can have met no danger.

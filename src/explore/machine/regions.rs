@@ -89,7 +89,7 @@ impl Layout {
     }
 
     /// The nodes that are in a handler, once for each enabled immediate transition.
-    fn busy<'a>(&'a self, cells: &'a [u32], region: usize) -> impl Iterator<Item = NodeId> {
+    pub(super) fn busy<'a>(&'a self, cells: &'a [u32], region: usize) -> impl Iterator<Item = NodeId> {
         let immediate =
             self.regions[region].iter().filter(|&&id| self.timers[id].is_immediate && self.is_pending(cells, id));
         immediate.map(|&id| self.timers[id].node)
@@ -128,8 +128,10 @@ impl Machine {
         let awake = layout.awake(before, region);
         let busy = layout.busy(before, region).collect_vec();
         let has_fuel = layout.rules.fuel.is_none_or(|fuel| before[EVENTS] < fuel);
+        let first = busy.iter().copied().dedup().find(|&node| layout.may_go_first(before, node));
         for id in awake.clone().filter(|&id| {
             has_fuel
+                && first.is_none_or(|node| layout.timers[id].node == node)
                 && (layout.timers[id].is_immediate
                     || layout.timers[id].interrupts
                     || !busy.contains(&layout.timers[id].node))

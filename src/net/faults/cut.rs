@@ -10,7 +10,7 @@ impl Net {
         self.transitions.iter().filter(|transition| transition.node == node).any(|transition| self.shares(transition))
     }
 
-    pub(in crate::net) fn shares(&self, transition: &Transition) -> bool {
+    pub(crate) fn shares(&self, transition: &Transition) -> bool {
         let arcs = transition.tested().chain(transition.emptied()).chain(transition.puts().map(|(place, _)| place));
         let mut places = arcs.chain(transition.expressions().filter_map(Expr::place));
         let read =
