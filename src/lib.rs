@@ -45,5 +45,5 @@ pub mod formats;
 pub mod report;
 
 pub use base::{Diagnostic, Error, Happening, Limits, Mishap, Number, Result, Run, RunEvent, Stop, number};
-pub use lang::{Model, Setup};
+pub use lang::{Change, Model, Mutant, Setup};
 pub use net::{Allowance, Fault, FaultKind, Net};

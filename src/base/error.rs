@@ -70,7 +70,7 @@ impl Error {
         let start = source[..from].rfind(['\n', '\r']).map_or(0, |at| at + 1);
         let end = source[from..].find(['\n', '\r']).map_or(source.len(), |at| from + at);
         let to = (bytes.end.clamp(from, end)..=end).find(|&at| source.is_char_boundary(at)).unwrap_or(end);
-        let line = 1 + source[..start].replace("\r\n", "\n").matches(['\n', '\r']).count();
+        let line = line_at(source, start);
         let excerpt =
             Excerpt { file: file.into(), line, text: source[start..end].into(), marked: from - start..to - start };
         self.amend(|diagnostic| diagnostic.excerpt = Some(excerpt))
@@ -103,6 +103,11 @@ impl fmt::Display for Diagnostic {
             .elements(self.help.iter().map(|help| Level::HELP.message(help)));
         out.write_str(&Renderer::plain().render(&[group]))
     }
+}
+
+/// The number of the line that this byte is on, whatever the line ends.
+pub fn line_at(source: &str, byte: usize) -> usize {
+    1 + source[..byte].matches(['\n', '\r']).count() - source[..byte].matches("\r\n").count()
 }
 
 /// What to say about a name that is not known: the nearest known one, or else the choices.

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use super::{Error, Number, Value, suggestion};
 
 /// Everything goes by name, so that a fault made for one net applies to its variants.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Fault {
     /// An input that is left out is free.
     pub inputs: BTreeMap<String, Value>,
@@ -72,7 +72,7 @@ impl FromStr for FaultKind {
 }
 
 /// A kind of fault at one sending on a place, counted from 0. A restart's is its power cut.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct Site {
     pub place: String,
     pub nth: usize,
@@ -87,7 +87,7 @@ impl Site {
 }
 
 /// What is left out is free.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Strike {
     /// How long a delayed message or a copy is on its way, or the power is off.
     pub after: Option<Number>,
@@ -95,7 +95,7 @@ pub struct Strike {
     pub data: BTreeMap<String, Value>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Arrival {
     pub at: Number,
     /// A field that is left out is free.
@@ -103,7 +103,7 @@ pub struct Arrival {
 }
 
 /// The value of an undefined function at one point.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct Point {
     pub function: String,
     pub arguments: Vec<Value>,

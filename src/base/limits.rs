@@ -1,6 +1,6 @@
 //! The handle by which long work reports progress and is told to stop.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 /// Why a question was left open.
@@ -26,7 +26,7 @@ pub enum Stop {
 
 /// Shared between the work and whoever watches it. The default never stops.
 #[derive(Debug, Clone, Default)]
-pub struct Limits(Arc<Shared>);
+pub struct Limits(Arc<Shared>, Option<Arc<AtomicI64>>);
 
 #[derive(Debug, Default)]
 struct Shared {
@@ -55,9 +55,16 @@ impl Limits {
         self.0.faults.load(Ordering::Relaxed)
     }
 
+    /// The same limits, for work that may visit only so many states in all.
+    pub(crate) fn capped(&self, states: usize) -> Self {
+        Self(self.0.clone(), Some(Arc::new(AtomicI64::new(states as i64))))
+    }
+
     pub(crate) fn count_states(&self, states: usize) -> Result<(), Stop> {
         self.0.states.fetch_add(states as u64, Ordering::Relaxed);
-        self.check()
+        let is_spent =
+            self.1.as_ref().is_some_and(|left| left.fetch_sub(states as i64, Ordering::Relaxed) < states as i64);
+        self.check().and(if is_spent { Err(Stop::States) } else { Ok(()) })
     }
 
     pub(crate) fn count_fault(&self) -> Result<(), Stop> {

@@ -3,7 +3,7 @@
 use super::Number;
 
 /// An enum's member is the number of its position.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Value {
     Bool(bool),
     Number(Number),

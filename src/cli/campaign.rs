@@ -1,38 +1,63 @@
 use std::path::{Path, PathBuf};
 
 use faultnet::formats::{self, FaultFile, Scenario};
-use faultnet::inject::CampaignResults;
-use faultnet::report::{self, Report};
-use faultnet::{Limits, Model, Result};
+use faultnet::inject::{self, CampaignResults, Shard, Store};
+use faultnet::report::{self, Report, counted};
+use faultnet::{Fault, Limits, Model, Result};
 use itertools::Itertools;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::faults::Method;
-use super::{Outcome, Status, files};
+use super::store::Cells;
+use super::{Outcome, Status, files, note};
 
 #[derive(clap::Args)]
 pub struct Campaign {
-    /// The scenario: a .toml file
+    /// The scenario, a .toml file; or a net, to run it with the defaults
     scenario: PathBuf,
-    /// Write results.csv, results.json and the fault files to this folder
+    /// Write the results and the fault files to this folder, and go on from what an earlier run left there
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
+    /// Also score against automatic mutants [default: if the net has no variants]
+    #[arg(long)]
+    mutants: bool,
+    /// Do only part I of N, counted from 1, and write no results yet
+    #[arg(long, value_name = "I/N", value_parser = shard, requires = "output")]
+    shard: Option<Shard>,
+    /// Also use what shards left in these folders
+    #[arg(long, value_name = "DIR", num_args = 1.., requires = "output", conflicts_with = "shard")]
+    merge: Vec<PathBuf>,
 }
 
 impl Campaign {
     pub fn run(&self, limits: &Limits) -> Outcome {
-        let Scenario { net, campaign } =
-            Scenario::parse(&self.scenario.display().to_string(), &files::read(&self.scenario)?)?;
-        let model = files::model(&self.scenario.with_file_name("").join(net.replace('\\', "/")))?;
-        self.output.iter().try_for_each(|folder| files::create_folder(folder))?;
-        let results = campaign.run(&model, limits)?;
+        let (Scenario { mut campaign, .. }, model) = files::scenario(&self.scenario)?;
+        campaign.mutants = self.mutants.then_some(true).or(campaign.mutants);
+        let cells = self.output.as_ref().map(|folder| Cells::new(folder, &self.merge)).transpose()?;
+        let store = cells.as_ref().map_or(&() as &dyn Store, |cells| cells);
+        let outcome = match self.shard {
+            Some(shard) => campaign.run_shard(&model, shard, store, limits).map(|(own, total)| {
+                let text =
+                    format!("shard {} of {} is done: {own} of {}\n", shard.number, shard.of, counted(total, "pair"));
+                (Report { text, json: json!({"shard": shard.number, "shards": shard.of, "pairs": own}) }, Status::Done)
+            }),
+            None => self.run_whole(&campaign, &model, store, limits),
+        };
+        if let Some([loaded @ (1..), saved]) = cells.as_ref().map(Cells::counts) {
+            note(format_args!("reused {}, and worked out {saved}", counted(loaded, "finished cell")));
+        }
+        outcome
+    }
+
+    fn run_whole(&self, campaign: &inject::Campaign, model: &Model, store: &dyn Store, limits: &Limits) -> Outcome {
+        let results = campaign.run(model, store, limits)?;
         let (mut text, json) =
             (report::campaign::text(&results), report::results::json(&results, &formats::fingerprint(model.text())));
         if let Some(folder) = &self.output {
             // A campaign that was cut short must not replace the results of a whole one.
             let is_aside = !results.unfinished.is_empty() && folder.join("results.json").exists();
             let folder = if is_aside { folder.join("partial") } else { folder.clone() };
-            write(&folder, &model, &results, &json)?;
+            write(&folder, model, &results, &json)?;
             text += &format!("\nResults and fault files are in {}\n", folder.display());
         }
         Ok((Report { text, json }, if results.unfinished.is_empty() { Status::Done } else { Status::Inconclusive }))
@@ -40,18 +65,17 @@ impl Campaign {
 }
 
 fn write(folder: &Path, model: &Model, results: &CampaignResults, json: &Value) -> Result<()> {
-    let (campaign, mut taken) = (&results.campaign, Vec::new());
+    let campaign = &results.campaign;
     files::create_folder(&folder.join("faults"))?;
-    for set in &results.sets {
-        let plain = |node: &String| {
-            node.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|part| !part.is_empty()).join("_")
+    for (at, (set, stem)) in results.sets.iter().zip(report::results::file_stems(results)).enumerate() {
+        let write = |name: &str, faults: &[Fault], origin| {
+            let path = folder.join("faults").join(format!("{stem}.{name}.json"));
+            match faults {
+                // An earlier run's file would pass for a result of this one.
+                [] => files::remove(&path),
+                _ => files::write(&path, &FaultFile::new(faults, &set.net, &campaign.setup, origin).to_text()),
+            }
         };
-        let mut stem =
-            if set.net.faulty().is_empty() { "none".into() } else { set.net.faulty().iter().map(plain).join("+") };
-        while taken.contains(&stem.to_lowercase()) {
-            stem.push('_');
-        }
-        taken.push(stem.to_lowercase());
         for (&strategy, suite) in campaign.strategies.iter().zip(&set.suites) {
             let method = Method {
                 strategy,
@@ -60,10 +84,20 @@ fn write(folder: &Path, model: &Model, results: &CampaignResults, json: &Value) 
                 classes: &set.classes,
                 sample: suite.sample,
             };
-            let file = FaultFile::new(&suite.faults, &set.net, &campaign.setup, Some(method.provenance(model)));
-            files::write(&folder.join("faults").join(format!("{stem}.{}.json", strategy.name())), &file.to_text())?;
+            write(strategy.name(), &suite.faults, Some(method.provenance(model)))?;
         }
+        let smallest = results.smallest.faults.iter().filter(|(own, ..)| *own == at).map(|(_, fault, _)| fault.clone());
+        write("smallest", &smallest.collect_vec(), None)?;
+        write("survivors", &results.remedies(at).into_iter().cloned().collect_vec(), None)?;
     }
     files::write(&folder.join("results.csv"), &report::results::csv(results))?;
     files::write(&folder.join("results.json"), &format!("{json:#}\n"))
+}
+
+fn shard(text: &str) -> Result<Shard, &'static str> {
+    let parsed = text
+        .split_once('/')
+        .and_then(|(number, of)| number.trim().parse::<u32>().ok().zip(of.trim().parse::<u32>().ok()));
+    let shard = parsed.map(|(number, of)| Shard { number: number as usize, of: of as usize });
+    shard.filter(|shard| (1..=shard.of).contains(&shard.number)).ok_or("write it as I/N, with I from 1 to N")
 }

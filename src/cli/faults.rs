@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use faultnet::formats::{self, FaultFile, Provenance};
-use faultnet::inject::{Amount, Classes, Generator, Placement, Strategy};
+use faultnet::inject::{Amount, Classes, Placement, Planner, Strategy, Suite};
 use faultnet::report::{Report, counted, grouped};
 use faultnet::{Limits, Model, Number};
 use serde_json::json;
@@ -68,26 +68,23 @@ impl Faults {
             note("note: faults always come from the correct net; give --variant to `score`");
         }
         self.output.iter().try_for_each(|output| files::check_output(output, &self.net.net))?;
-        let net = model.build(&setup.with_variant(None))?;
         let amount = self.gamma.clone().map_or(Amount::Count(self.count.unwrap_or(0)), Amount::Gamma);
         amount.validate()?;
-        let mut generator = Generator::new(&net, limits)?;
-        let selection = generator.select(self.strategy, &amount, self.seed)?;
-        let faults = generator.place(&selection, self.placement, self.seed)?;
+        let mut planner = Planner::new(&model, &setup, limits)?;
+        let Suite { faults, sample } = planner.suite(self.strategy, &amount, self.placement, self.seed)?;
         let method = Method {
             strategy: self.strategy,
             placement: self.placement,
             seed: self.seed,
-            classes: generator.classes(),
-            sample: selection.sample,
+            classes: planner.classes(),
+            sample,
         };
-        let file = FaultFile::new(&faults, &net, &setup, Some(method.provenance(&model)));
+        let file = FaultFile::new(&faults, &planner.net, &setup, Some(method.provenance(&model)));
         let mut text = file.to_text();
         if let Some(output) = &self.output {
             files::write(output, &text)?;
-            let sample =
-                selection.sample.map_or(String::new(), |sample| format!(" (from a sample of {})", grouped(sample)));
-            let Classes { count, is_all } = generator.classes();
+            let sample = sample.map_or(String::new(), |sample| format!(" (from a sample of {})", grouped(sample)));
+            let Classes { count, is_all } = planner.classes();
             let classes =
                 counted(count, "path class") + if *is_all { "" } else { " (a random part of too many to count)" };
             text = format!(

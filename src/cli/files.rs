@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-use faultnet::formats::{self, NetFormat};
+use faultnet::formats::{self, NetFormat, Scenario};
 use faultnet::{Error, Model, Result};
 
 const LARGEST_FILE: u64 = 1 << 30;
@@ -31,6 +31,16 @@ pub fn model(path: &Path) -> Result<Model> {
     format(path).read(&path.display().to_string(), &bytes(path)?)
 }
 
+/// A scenario and its net. A net alone is a scenario that leaves everything to the defaults.
+pub fn scenario(path: &Path) -> Result<(Scenario, Model)> {
+    if NetFormat::of_path(path).is_some() {
+        return Ok((Scenario::default(), model(path)?));
+    }
+    let scenario = Scenario::parse(&path.display().to_string(), &read(path)?)?;
+    let model = model(&path.with_file_name("").join(scenario.net.replace('\\', "/")))?;
+    Ok((scenario, model))
+}
+
 /// Says before any long work that `output` cannot or must not be written.
 pub fn check_output(output: &Path, input: &Path) -> Result<()> {
     let problem = match (output.canonicalize(), folder_of(output)) {
@@ -52,10 +62,23 @@ pub fn create_folder(path: &Path) -> Result<()> {
 }
 
 pub fn write(path: &Path, text: &str) -> Result<()> {
-    replace(path, text.as_bytes()).map_err(|error| Error::input(format!("cannot write {}: {error}", path.display())))
+    replace(path, text.as_bytes(), true).map_err(|error| cannot_write(path, &error))
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+/// As `write`, without waiting for the disk, for what can be made again after a power cut.
+pub fn write_expendable(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace(path, bytes, false).map_err(|error| cannot_write(path, &error))
+}
+
+pub fn remove(path: &Path) -> Result<()> {
+    if path.exists() { fs::remove_file(path).map_err(|error| cannot_write(path, &error)) } else { Ok(()) }
+}
+
+fn cannot_write(path: &Path, error: &io::Error) -> Error {
+    Error::input(format!("cannot write {}: {error}", path.display()))
+}
+
+fn replace(path: &Path, bytes: &[u8], waits: bool) -> io::Result<()> {
     let existing = fs::metadata(path).ok();
     // A device or a pipe has no old contents to protect, and must not be replaced by a file.
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
@@ -65,6 +88,8 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = tempfile::Builder::new().make_in(folder_of(&path), |temporary| fs::File::create_new(temporary))?;
     file.write_all(bytes)?;
     existing.map_or(Ok(()), |existing| file.as_file().set_permissions(existing.permissions()))?;
-    file.as_file().sync_data()?;
+    if waits {
+        file.as_file().sync_data()?;
+    }
     file.persist(path).map(drop).map_err(|error| error.error)
 }

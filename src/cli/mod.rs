@@ -7,9 +7,11 @@ mod convert;
 mod explore;
 mod faults;
 mod files;
+mod mutants;
 mod options;
 mod replay;
 mod score;
+mod store;
 mod watchdog;
 
 use std::io::Write;
@@ -50,6 +52,8 @@ enum Command {
     Score(score::Score),
     /// Show one fault's run, step by step
     Replay(replay::Replay),
+    /// Make up design errors from the source, and say which are harmful
+    Mutants(mutants::Mutants),
     /// Run a scenario: every faulty set, design error, strategy and size
     Campaign(campaign::Campaign),
     /// Convert a net between .apn, TINA .net and PNML
@@ -75,6 +79,7 @@ impl Command {
             Self::Faults(command) => command.run(limits),
             Self::Score(command) => command.run(limits),
             Self::Replay(command) => command.run(limits),
+            Self::Mutants(command) => command.run(limits),
             Self::Campaign(command) => command.run(limits),
             Self::Convert(command) => command.run(limits),
         }

@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json, json};
-use sha2::{Digest, Sha256};
 
 use super::strikes::StoredStrike;
 use super::values::{exact, find, load, load_fields, load_time, store, store_fields, text_of, without_repeats};
-use crate::base::{Error, Number, Result, number};
+use crate::base::{Error, Number, Result, digest, number};
 use crate::lang::Setup;
 use crate::net::{Arrival, Fault, Net, Point};
 
@@ -79,10 +78,7 @@ struct StoredPoint {
 
 /// The hash of a net's text, whatever its line ends.
 pub fn fingerprint(text: &str) -> String {
-    Sha256::digest(text.split(['\r', '\n']).filter(|line| !line.is_empty()).join("\n"))
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
+    digest(text.split(['\r', '\n']).filter(|line| !line.is_empty()).join("\n"))
 }
 
 impl FaultFile {
@@ -120,6 +116,11 @@ impl FaultFile {
                 at..at + 1,
             )
         })
+    }
+
+    /// One fault as a file holds it.
+    pub fn stored(fault: &Fault, net: &Net) -> Json {
+        json!(StoredFault::new(fault, net))
     }
 
     /// One fault a line, so that files are easy to read and to compare.

@@ -9,7 +9,7 @@ use crate::lang::Setup;
 
 const MOST_REPEATS: usize = 10_000;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Scenario {
     /// The path of the net, relative to the scenario's folder.
     pub net: String,
@@ -24,6 +24,7 @@ struct Stored {
     #[serde(default)]
     fault: Vec<Spanned<String>>,
     variants: Option<Vec<String>>,
+    mutants: Option<bool>,
     strategies: Option<Spanned<Vec<Strategy>>>,
     gamma: Option<Spanned<Vec<Spanned<Value>>>>,
     counts: Option<Spanned<Vec<Spanned<usize>>>>,
@@ -109,6 +110,7 @@ impl Scenario {
             setup,
             faulty: stored.faulty.map(Spanned::into_inner),
             variants: stored.variants,
+            mutants: stored.mutants,
             strategies: stored.strategies.map_or(default.strategies, Spanned::into_inner),
             sizes: amounts
                 .map_or(default.sizes, |amounts| Sizes::Given(amounts.into_iter().map(|(amount, _)| amount).collect())),

@@ -5,16 +5,24 @@ mod conditions;
 mod coverage;
 mod distance;
 mod endings;
+mod guide;
+mod harm;
 mod merge;
 mod place;
+mod planner;
 mod score;
 mod select;
 mod statistics;
 mod table;
 
-pub use campaign::{Campaign, CampaignResults, Cell, FaultySet, Sizes, Suite, VariantResult};
+pub use campaign::{
+    Campaign, CampaignResults, Cell, FaultySet, Flaw, Group, Shard, Sizes, Smallest, Store, VariantResult,
+};
 pub use conditions::{Case, Conditions, Window, conditions};
+use harm::Baseline;
+pub use harm::{Harm, settle_mutants};
 pub use place::Placement;
+pub use planner::{Planner, Suite};
 pub use score::{Score, Scorer, replay, score, score_admitted};
 pub use select::{Amount, Classes, Generator, Selection, Strategy};
 pub use statistics::Estimate;

@@ -6,12 +6,12 @@ use rayon::prelude::*;
 use super::table::Table;
 use crate::base::{Error, Limits, Number, Result, Run, Set, number};
 use crate::explore::{Engine, Event, Finding, Follow, Label, Lasso, Memory, Rules, Sweep};
-use crate::net::{Fault, Form, Interval, Net, PlaceKind};
+use crate::net::{Fault, FaultKind, Form, Interval, Net, PlaceKind};
 
 /// Beyond this many situations, what a scorer remembers costs more than it saves.
 const MOST_REMEMBERED: usize = 500_000;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Score {
     /// Some run is dangerous.
     pub success: bool,
@@ -162,6 +162,29 @@ impl Scorer {
         Ok(outcome)
     }
 
+    /// About how many states scoring visits, judging by the first few of the faults.
+    pub(super) fn states_a_fault(&mut self, faults: &[Fault]) -> usize {
+        const TRIED: usize = 2;
+        let before = self.states;
+        faults.iter().take(TRIED).for_each(|fault| _ = self.score(fault));
+        self.states.saturating_sub(before) / TRIED
+    }
+
+    /// Whether a fault that was made for a variant is one of this net, the correct one.
+    pub(super) fn allows(&mut self, fault: &Fault) -> bool {
+        let net = self.engine.machine.net();
+        let place = |name: &String| net.places.iter().find(|place| place.name == *name);
+        let may_come = |(name, arrivals): (&String, &Vec<_>)| {
+            let blow = place(name).and_then(|place| place.injection()).map(|injection| injection.blow.as_ref());
+            blow.is_some_and(|blow| arrivals.len() == 1 || blow.is_none_or(|blow| blow.kind != FaultKind::Crash))
+        };
+        fault.messages.iter().all(may_come)
+            && fault.strikes.keys().all(|site| place(&site.place).is_some())
+            && fault.inputs.keys().all(|name| net.inputs.iter().any(|input| input.name == *name))
+            && fault.functions.iter().all(|point| net.functions.iter().any(|own| own.signature.name == point.function))
+            && self.admit(fault).is_ok()
+    }
+
     /// Refuses a fault that this net, the correct one, does not allow.
     pub fn admit(&mut self, fault: &Fault) -> Result<()> {
         self.engine.machine.net().admit_strikes(fault)?;
@@ -237,11 +260,14 @@ pub fn score(correct: &Net, variant: &Net, faults: &[Fault], limits: &Limits) ->
 /// Explores the first faults one by one. If the rest would cost more than working out all the net's endings, they
 /// are looked up among those instead.
 pub fn score_admitted(net: &Net, faults: &[Fault], limits: &Limits) -> Result<Vec<Score>> {
-    const TRIED: usize = 2;
+    const FEW: usize = 2;
+    if faults.is_empty() {
+        return Ok(Vec::new());
+    }
     let mut scorer = Scorer::new(net, limits)?;
-    faults.iter().take(TRIED).for_each(|fault| _ = scorer.score(fault));
-    let Some(mut table) =
-        (faults.len() > TRIED).then(|| Table::new(net, scorer.states * faults.len() / TRIED / 2, limits)).flatten()
+    let Some(mut table) = (faults.len() > FEW)
+        .then(|| Table::new(net, scorer.states_a_fault(faults) * faults.len() / 2, limits))
+        .flatten()
     else {
         return for_each_fault(net, faults, limits, Scorer::score);
     };

@@ -23,22 +23,26 @@ pub enum Strategy {
     CloseToDanger,
     /// Every activity of every place, then classes as unlike as possible
     Coverage,
+    /// Faults that reveal many automatic mutants at once
+    Guided,
 }
 
 impl Strategy {
-    pub const ALL: [Self; 3] = [Self::Random, Self::CloseToDanger, Self::Coverage];
+    /// Those that pick path classes.
+    pub const OF_THE_PAPER: [Self; 3] = [Self::Random, Self::CloseToDanger, Self::Coverage];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Random => "random",
             Self::CloseToDanger => "close-to-danger",
             Self::Coverage => "coverage",
+            Self::Guided => "guided",
         }
     }
 }
 
 /// The classes that strategies pick from.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Classes {
     pub count: UBig,
     /// If not, `Q` was too large to count, and these are a random part of it.
@@ -130,6 +134,9 @@ impl Generator {
         let (count, random) = (amount.of(&self.classes)?, &mut Random::seed_from_u64(seed));
         let Self { paths, limits, .. } = self;
         Ok(match strategy {
+            Strategy::Guided => {
+                return Err(Error::input("`guided` needs the source of the net").help("use a `Planner`"));
+            }
             Strategy::Random => {
                 let all = paths.all();
                 Selection {

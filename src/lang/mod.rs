@@ -1,12 +1,14 @@
 //! The .apn language: from source text to a flat net.
 
 mod elaborate;
+mod mutate;
 mod overlay;
 mod parse;
 mod source;
 mod syntax;
 
 pub(crate) use elaborate::same_name;
+pub use mutate::{Change, Mutant};
 pub(crate) use parse::quoted_name;
 use source::{Checked, Source};
 use syntax::{Item, ItemKind, Name};
@@ -28,6 +30,7 @@ pub struct Setup {
     pub faulty: Vec<String>,
     /// The milder faults that may strike.
     pub faults: Vec<Allowance>,
+    /// The name of a declared variant, or of a mutant.
     pub variant: Option<String>,
     /// Constants to override, each with an expression.
     pub constants: Vec<(String, String)>,
@@ -82,15 +85,22 @@ impl Model {
 
     pub fn build(&self, setup: &Setup) -> Result<Net> {
         let Some(variant) = &setup.variant else { return self.build_with(setup, &[], None) };
-        let changes = self.file.items.iter().find_map(|item| match &item.kind {
-            ItemKind::Variant { items, .. } if item.name.text == *variant => Some(items),
-            _ => None,
-        });
-        let changes = changes.ok_or_else(|| {
+        let correct = self.build_with(setup, &[], None)?;
+        if let Some(changes) = self.changes(variant) {
+            return self.build_with(setup, changes, Some(&correct));
+        }
+        let mutant = self.mutant(variant).ok_or_else(|| {
             let names = self.variants().into_iter().map(|(name, _)| name);
             Error::input(format!("the net has no variant `{variant}`")).help(suggestion(variant, names))
         })?;
-        self.build_with(setup, changes, Some(&self.build_with(setup, &[], None)?))
+        self.build_mutant(&mutant, setup, &correct)
+    }
+
+    fn changes(&self, variant: &str) -> Option<&[Item]> {
+        self.file.items.iter().find_map(|item| match &item.kind {
+            ItemKind::Variant { items, .. } if item.name.text == variant => Some(&items[..]),
+            _ => None,
+        })
     }
 
     fn build_with(&self, setup: &Setup, changes: &[Item], correct: Option<&Net>) -> Result<Net> {
@@ -125,6 +135,7 @@ impl Model {
         let mut items = self.file.items.clone();
         let item = |name: &str, value: &syntax::Expr, kind| Item {
             name: Name { text: name.into(), span: value.span },
+            span: value.span,
             family: Vec::new(),
             kind,
         };

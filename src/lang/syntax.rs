@@ -19,6 +19,7 @@ pub struct File {
 pub struct Item {
     /// Empty for an `assume`.
     pub name: Name,
+    pub span: Span,
     pub family: Binders,
     pub kind: ItemKind,
 }
@@ -59,6 +60,27 @@ impl Item {
             _ => Namespace::Values,
         };
         Some((namespace, &self.name.text))
+    }
+
+    /// The declarations inside a node.
+    pub fn members(&self) -> &[Item] {
+        if let ItemKind::Node(members) = &self.kind { members } else { &[] }
+    }
+
+    /// The body of a function, or what a transition tests and computes.
+    pub fn expressions(&self) -> Vec<&Expr> {
+        fn of_clause(clause: &Clause) -> &[Expr] {
+            match clause {
+                Clause::When(value) | Clause::Set { value, .. } | Clause::Let(_, value) => std::slice::from_ref(value),
+                Clause::Arc(_, arc) => &arc.values,
+                Clause::Choose(_, _, condition) => condition.as_slice(),
+            }
+        }
+        match &self.kind {
+            ItemKind::Function(function) => function.body.iter().collect(),
+            ItemKind::Transition { clauses, .. } => clauses.iter().flat_map(of_clause).collect(),
+            _ => Vec::new(),
+        }
     }
 
     pub fn value_name(&self) -> Option<&str> {
@@ -108,7 +130,7 @@ pub struct Delay {
 pub enum Clause {
     Arc(ArcKind, Arc),
     When(Expr),
-    Set { target: Path, value: Expr, loops: Vec<Loop> },
+    Set { target: Path, value: Expr, loops: Vec<Loop>, span: Span },
     Let(Name, Expr),
     Choose(Name, Type, Option<Expr>),
 }
@@ -129,6 +151,8 @@ pub struct Arc {
     pub values: Vec<Expr>,
     pub weight: Option<Expr>,
     pub loops: Vec<Loop>,
+    /// The text to delete to be rid of it.
+    pub removal: Span,
 }
 
 #[derive(Debug, Clone)]
@@ -221,7 +245,37 @@ pub enum Quantifier {
     Sum,
 }
 
+impl Operator {
+    /// How tightly it binds.
+    pub fn level(self) -> u8 {
+        match self {
+            Self::Implies => 0,
+            Self::Or => 1,
+            Self::And => 2,
+            Self::Add | Self::Subtract => 4,
+            Self::Multiply | Self::Divide | Self::Remainder => 5,
+            _ => 3,
+        }
+    }
+}
+
 impl Expr {
+    /// Indices and ranges aside.
+    pub fn operands(&self) -> Vec<&Self> {
+        match &*self.kind {
+            ExprKind::Call(_, arguments) => arguments.iter().collect(),
+            ExprKind::Not(inner) | ExprKind::Negate(inner) | ExprKind::Quantified(_, _, inner) => vec![inner],
+            ExprKind::Binary(_, left, right) => vec![left, right],
+            ExprKind::If(condition, then, otherwise) => vec![condition, then, otherwise],
+            _ => Vec::new(),
+        }
+    }
+
+    /// This expression and its operands, at any depth.
+    pub fn walk(&self) -> Vec<&Self> {
+        std::iter::once(self).chain(self.operands().into_iter().flat_map(Self::walk)).collect()
+    }
+
     pub fn as_path(&self) -> Option<&Path> {
         if let ExprKind::Path(path) = &*self.kind { Some(path) } else { None }
     }

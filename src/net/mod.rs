@@ -25,7 +25,7 @@ pub type TransitionId = usize;
 /// The node that top-level places, variables and transitions belong to.
 pub const TOP: NodeId = 0;
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Hash)]
 pub struct Net {
     pub name: String,
     /// The constants as they stood for this net, with their values in the language's syntax.
@@ -46,25 +46,25 @@ pub struct Net {
     pub allowances: Vec<Allowance>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Hash)]
 pub struct Node {
     pub name: String,
     pub faulty: bool,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Hash)]
 pub struct Field {
     pub name: String,
     pub ty: Type,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Hash)]
 pub struct Function {
     pub signature: Arc<Signature>,
     pub ensures: Expr,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Hash)]
 pub struct Variable {
     pub name: String,
     pub node: NodeId,
@@ -73,7 +73,7 @@ pub struct Variable {
     pub stable: bool,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Hash)]
 pub struct Place {
     pub name: String,
     pub node: NodeId,
@@ -93,7 +93,7 @@ pub struct Place {
     pub copy_of: Option<PlaceId>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Hash)]
 pub enum PlaceKind {
     Plain,
     /// Starts with this many tokens, which carry nothing.
@@ -105,7 +105,7 @@ pub enum PlaceKind {
 }
 
 /// How the tester may fill a place.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Hash)]
 pub struct Injection {
     /// The faulty node, or none for a stimulus.
     pub sender: Option<NodeId>,
@@ -116,7 +116,7 @@ pub struct Injection {
     pub blow: Option<Blow>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Hash)]
 pub struct Transition {
     pub name: String,
     pub node: NodeId,
@@ -136,7 +136,7 @@ pub struct Transition {
 /// An arc's place and weight. A place appears at most once among the arcs of one kind.
 pub type Weighted = (PlaceId, u32);
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Hash)]
 pub enum Effect {
     /// Adds a local.
     Let(Expr),
@@ -185,6 +185,17 @@ impl Injection {
 impl Net {
     pub fn named(name: impl Into<String>) -> Self {
         Self { name: name.into(), nodes: vec![Node::default()], ..Self::default() }
+    }
+
+    pub(crate) fn fingerprint(&self) -> [u8; 32] {
+        crate::base::fingerprint(self)
+    }
+
+    /// Whether all that decides its runs is the same as in the other.
+    pub fn behaves_like(&self, other: &Self) -> bool {
+        (&self.transitions, &self.places, &self.variables) == (&other.transitions, &other.places, &other.variables)
+            && (&self.functions, &self.assumptions, &self.dangers)
+                == (&other.functions, &other.assumptions, &other.dangers)
     }
 
     pub fn faulty(&self) -> Vec<String> {

@@ -4,7 +4,7 @@ use super::{Net, PlaceKind};
 use crate::base::{Error, Number, Result};
 use crate::expr::{Expr, NodeId};
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Hash)]
 pub struct Property {
     pub name: String,
     pub form: Form,
@@ -12,7 +12,7 @@ pub struct Property {
     pub stages: Vec<Expr>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Hash)]
 pub enum Form {
     Reached,
     /// Holds for longer than this.

@@ -2,68 +2,115 @@
 
 use itertools::Itertools;
 
-use super::text::{counted, fault_list, grouped, listed, table, under_faults, with_faulty};
+use super::mutants::{self, Standing};
+use super::text::{counted, fault_list, grouped, indented, listed, table, under_faults, with_faulty};
 use crate::base::{Number, number};
-use crate::inject::{Amount, CampaignResults, Cell, Estimate, FaultySet, VariantResult};
-use crate::verify::Verdict;
+use crate::inject::{Amount, CampaignResults, Cell, Estimate, FaultySet, Group, Harm, Strategy, VariantResult};
+
+const MOST_SURVIVORS: usize = 10;
 
 pub fn text(results: &CampaignResults) -> String {
-    let mut paragraphs = vec![heading(results), conclusion(results)];
-    if !results.variants.is_empty() && !results.sets.is_empty() {
+    let mut paragraphs =
+        vec![heading(results) + "\n", conclusion(results).iter().map(|line| format!("{line}\n")).collect()];
+    if results.members(Group::Declared).next().is_some() && !results.sets.is_empty() {
         paragraphs.push(revealed(results));
     }
-    if results.harmful().next().is_some() {
-        paragraphs.extend([ratios(results), first_successes(results)]);
+    for group in [Group::Declared, Group::Mutants].into_iter().filter(|&group| results.harmful(group).next().is_some())
+    {
+        paragraphs.extend([ratios(results, group), first_successes(results, group)]);
     }
-    paragraphs.push(notes(results));
+    let survivors = (0..results.variants.len()).filter(|&id| results.survives(id)).collect_vec();
+    paragraphs.extend(survivors.iter().take(MOST_SURVIVORS).map(|&id| survivor(results, id)));
+    paragraphs.extend((survivors.len() > MOST_SURVIVORS).then(|| "The other survivors are in results.json.\n".into()));
+    paragraphs.push(notes(results).iter().map(|line| format!("{line}\n")).collect());
     paragraphs.iter().filter(|paragraph| !paragraph.is_empty()).join("\n")
 }
 
-fn heading(results: &CampaignResults) -> String {
-    let sets = results.sets.len() + results.unfinished.len();
+pub(super) fn heading(results: &CampaignResults) -> String {
     let sizes = [
-        (sets, "faulty set"),
-        (results.variants.len(), "design error"),
+        (results.sets.len() + results.unfinished.len(), "faulty set"),
+        (results.members(Group::Declared).count(), "design error"),
+        (results.members(Group::Mutants).count(), "mutant"),
         (results.campaign.strategies.len(), "strategy"),
         (results.campaign.repeats, "seed"),
     ];
-    format!("{}: {}\n", results.net, sizes.map(|(count, noun)| counted(count, noun)).join(", "))
+    format!(
+        "{}: {}",
+        results.net,
+        sizes.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun)).join(", ")
+    )
 }
 
-fn conclusion(results: &CampaignResults) -> String {
-    let dangerous = results.sets.iter().filter(|set| set.correct.verdict() == Verdict::Dangerous).map(|set| {
-        format!(
-            "THE CORRECT DESIGN IS DANGEROUS {}: {}.",
-            under_faults(&set.net),
-            listed(set.correct.reached().map(|(name, _)| name))
-        )
-    });
-    let mut lines = dangerous.collect_vec();
+/// One sentence for each finding, the worst first.
+pub(super) fn conclusion(results: &CampaignResults) -> Vec<String> {
+    let dangerous = results.sets.iter().filter(|set| !set.dangers.is_empty());
+    let mut lines = dangerous
+        .map(|set| format!("THE CORRECT DESIGN IS DANGEROUS {}: {}.", under_faults(&set.net), listed(&set.dangers)))
+        .collect_vec();
     lines.extend(
         results.unfinished.iter().map(|(faulty, stop)| format!("Inconclusive {}: {stop}.", with_faulty(faulty))),
     );
-    let names = |test: fn(&[&VariantResult]) -> bool| {
-        let variants = results.variants.iter().enumerate();
-        listed(
-            variants
-                .filter(|(id, _)| test(&results.sets.iter().map(|set| &set.variants[*id]).collect_vec()))
-                .map(|(_, (name, _))| name),
-        )
-    };
-    let harmless = names(|each| each.iter().all(|variant| variant.is_harmless()));
-    let missed = names(|each| {
-        each.iter().any(|variant| !variant.is_harmless()) && !each.iter().any(|variant| variant.is_revealed())
-    });
     lines.extend(lines.is_empty().then(|| "The correct design is safe under every faulty set.".to_owned()));
-    if results.unfinished.is_empty() && !results.variants.is_empty() {
-        lines.extend((harmless.is_empty() && missed.is_empty()).then(|| "Every design error is revealed.".to_owned()));
-        lines.extend((!missed.is_empty()).then(|| format!("Dangerous, but revealed by no test: {missed}.")));
-        lines.extend((!harmless.is_empty()).then(|| format!("Harmless under every faulty set: {harmless}.")));
+    if !results.unfinished.is_empty() {
+        return lines;
     }
-    lines.iter().map(|line| format!("{line}\n")).collect()
+    let declared = results.members(Group::Declared);
+    let names = |test: &dyn Fn(usize) -> bool| {
+        listed(declared.clone().filter(|&id| test(id)).map(|id| &results.variants[id].name))
+    };
+    let harmless = names(&|id| results.across(id).all(|(_, result)| result.harm == Harm::None));
+    let missed = names(&|id| results.survives(id));
+    lines.extend(
+        (declared.count() > 0 && harmless.is_empty() && missed.is_empty())
+            .then(|| "Every design error is revealed.".to_owned()),
+    );
+    lines.extend((!missed.is_empty()).then(|| format!("Dangerous, but revealed by no test: {missed}.")));
+    lines.extend((!harmless.is_empty()).then(|| format!("Harmless under every faulty set: {harmless}.")));
+    let standings = results.members(Group::Mutants).map(|id| standing(results, id)).collect_vec();
+    if !standings.is_empty() {
+        let survivors = results.members(Group::Mutants).filter(|&id| results.survives(id)).count();
+        lines.push(format!(
+            "{}. Of the harmful ones, {survivors} survive{} every test.",
+            mutants::tally(&standings),
+            if survivors == 1 { "s" } else { "" }
+        ));
+    }
+    let smallest = &results.smallest;
+    let revealed = smallest.faults.iter().flat_map(|(.., reveals)| reveals).unique().count();
+    let proof = if smallest.is_proved { "proved to be" } else { "not proved to be" };
+    lines.extend((revealed > 0).then(|| {
+        let (size, candidates) = (counted(smallest.faults.len(), "fault"), counted(smallest.candidates, "candidate"));
+        format!(
+            "The smallest suite reveals {} with {size}, {proof} the fewest of {candidates}.",
+            counted(revealed, "error")
+        )
+    }));
+    lines
 }
 
-fn size(amount: &Amount) -> String {
+pub(super) fn standing(results: &CampaignResults, variant: usize) -> Standing {
+    Standing::of(results.across(variant).map(|(_, result)| &result.harm))
+}
+
+fn survivor(results: &CampaignResults, id: usize) -> String {
+    let flaw = &results.variants[id];
+    let head = flaw
+        .mutant
+        .as_ref()
+        .map_or(format!("{}: {}\n", flaw.name, flaw.description), |mutant| mutants::described(mutant, ""));
+    format!("Survivor {head}{}", indented(&remedy(results, id).join("\n  ")))
+}
+
+/// What would reveal a survivor: a sentence, and then what the fault fixes.
+pub(super) fn remedy(results: &CampaignResults, id: usize) -> Vec<String> {
+    let Some((set, fault)) = results.remedy(id) else {
+        return vec!["the dangerous runs that were found need a fault that the correct net does not allow".into()];
+    };
+    let net = &results.sets[set].net;
+    [vec![format!("revealed {} by:", under_faults(net))], super::fault::lines(fault, net)].concat()
+}
+
+pub(super) fn size(amount: &Amount) -> String {
     match amount {
         Amount::Count(count) => grouped(count),
         Amount::Gamma(gamma) => format!("{}%", number::show(&(gamma * Number::from(100)))),
@@ -80,19 +127,21 @@ fn revealed(results: &CampaignResults) -> String {
             Some(ratio) => format!("{ratio:.3}"),
         }
     };
-    let header =
-        ["faulty", "n"].map(String::from).into_iter().chain(results.variants.iter().map(|(name, _)| name.clone()));
+    let header = ["faulty", "n"]
+        .map(String::from)
+        .into_iter()
+        .chain(results.members(Group::Declared).map(|id| results.variants[id].name.clone()));
     let rows = results.sets.iter().map(|set| {
         [fault_list(&set.net), set.classes.n().map_or("too many".into(), grouped)]
             .into_iter()
-            .chain(set.variants.iter().map(|variant| best(set, variant)))
+            .chain(results.members(Group::Declared).map(|id| best(set, &set.variants[id])))
             .collect()
     });
     let legend = results
-        .variants
-        .iter()
-        .filter(|(_, text)| !text.is_empty())
-        .map(|(name, text)| vec![format!("{name}:"), text.clone()]);
+        .members(Group::Declared)
+        .map(|id| &results.variants[id])
+        .filter(|flaw| !flaw.description.is_empty())
+        .map(|flaw| vec![format!("{}:", flaw.name), flaw.description.clone()]);
     let rows = std::iter::once(header.collect()).chain(rows).collect_vec();
     format!(
         "Which faulty set reveals which error (best K at the largest size; · is harmless)\n{}\n{}",
@@ -104,7 +153,7 @@ fn revealed(results: &CampaignResults) -> String {
         + "\n"
 }
 
-fn ratios(results: &CampaignResults) -> String {
+fn ratios(results: &CampaignResults, group: Group) -> String {
     let shown = |estimate: Estimate| {
         format!("{:.3}{}", estimate.mean, estimate.margin().map_or(String::new(), |margin| format!(" ±{margin:.3}")))
     };
@@ -115,13 +164,14 @@ fn ratios(results: &CampaignResults) -> String {
             std::iter::once(first).chain(strategies.iter().map(|strategy| strategy.name())).map(String::from).collect();
         let rows = results.amounts.iter().enumerate().map(|(at, amount)| {
             let cells = (0..strategies.len())
-                .filter_map(|strategy| results.overall(strategy, at))
+                .filter_map(|strategy| results.overall(group, strategy, at))
                 .map(|cell| shown(pick(cell)));
             std::iter::once(size(amount)).chain(cells).collect()
         });
         table(&std::iter::once(header).chain(rows).collect_vec(), |_| true)
     };
-    let pairs = counted(results.harmful().count(), "harmful pair");
+    let pairs = counted(results.harmful(group).count(), "harmful pair")
+        + if group == Group::Mutants { " with mutants" } else { "" };
     format!(
         "K, the share of tests that can succeed (mean of {pairs}, 95% interval)\n{}\nK_sure, the share that always do\n{}",
         by_size(|cell| cell.success),
@@ -129,9 +179,9 @@ fn ratios(results: &CampaignResults) -> String {
     )
 }
 
-fn first_successes(results: &CampaignResults) -> String {
+fn first_successes(results: &CampaignResults, group: Group) -> String {
     let rows = results.campaign.strategies.iter().enumerate().map(|(id, strategy)| {
-        let tries = results.harmful().flat_map(|(_, variant)| variant.first_successes(id)).collect_vec();
+        let tries = results.harmful(group).flat_map(|(_, variant)| variant.first_successes(id)).collect_vec();
         let mean = super::results::mean_tests(&tries).map_or("-".into(), |mean| format!("{mean:.1}"));
         vec![
             strategy.name().into(),
@@ -142,12 +192,12 @@ fn first_successes(results: &CampaignResults) -> String {
     format!("Mean tests until the first success\n{}", table(&rows.collect_vec(), |column| column == 1))
 }
 
-fn notes(results: &CampaignResults) -> String {
+pub(super) fn notes(results: &CampaignResults) -> Vec<String> {
     let sampled = results.sets.iter().flat_map(|set| {
         let suites = set.suites.iter().zip(&results.campaign.strategies);
         suites.filter_map(|(suite, strategy)| {
             Some(format!(
-                "{} worked from a sample of {} {}.\n",
+                "{} worked from a sample of {} {}.",
                 strategy.name(),
                 counted(suite.sample?, "class"),
                 under_faults(&set.net)
@@ -156,12 +206,16 @@ fn notes(results: &CampaignResults) -> String {
     });
     let partial = results.sets.iter().filter(|set| !set.classes.is_all).map(|set| {
         format!(
-            "The classes {} were too many to count, so strategies picked from a random part of them.\n",
+            "The classes {} were too many to count, so strategies picked from a random part of them.",
             under_faults(&set.net)
         )
     });
     let left_out = (!results.uncuttable.is_empty()).then(|| {
-        format!("Never made faulty, because a danger names it or it shares state: {}.\n", listed(&results.uncuttable))
+        format!("Never made faulty, because a danger names it or it shares state: {}.", listed(&results.uncuttable))
     });
-    partial.chain(sampled).chain(left_out).collect()
+    let is_split =
+        results.campaign.strategies.contains(&Strategy::Guided) && results.harmful(Group::Mutants).next().is_some();
+    let split = is_split
+        .then(|| "guided is scored on each mutant with a suite that only the other half of the mutants guided.".into());
+    partial.chain(sampled).chain(left_out).chain(split).collect()
 }

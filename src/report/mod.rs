@@ -3,6 +3,8 @@
 pub mod campaign;
 pub mod check;
 pub mod conditions;
+mod fault;
+pub mod mutants;
 pub mod results;
 pub mod run;
 pub mod scan;

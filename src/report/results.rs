@@ -3,9 +3,12 @@
 use itertools::{Itertools, iproduct};
 use serde_json::{Map, Value, json};
 
+use super::mutants::Standing;
 use crate::base::Number;
-use crate::formats::exact;
-use crate::inject::{Amount, CampaignResults, Estimate, FaultySet};
+use crate::formats::{FaultFile, exact};
+use crate::inject::{Amount, CampaignResults, Estimate, FaultySet, Harm};
+use crate::net::Fault;
+use crate::verify::Verdict;
 
 const COLUMNS: [&str; 14] = [
     "faulty",
@@ -38,7 +41,9 @@ pub(super) fn mean_tests(tries: &[Option<usize>]) -> Option<f64> {
 /// Each in the order of `COLUMNS`.
 fn rows<'a>(results: &'a CampaignResults, set: &'a FaultySet) -> impl Iterator<Item = [Value; 14]> {
     let cells = iproduct!(0..set.variants.len(), 0..results.campaign.strategies.len(), 0..results.amounts.len());
-    cells.map(move |(variant, strategy, amount)| {
+    // Hundreds of harmless mutants would drown the rest.
+    let is_listed = |variant: usize| results.variants[variant].mutant.is_none() || set.variants[variant].is_harmful();
+    cells.filter(move |(variant, ..)| is_listed(*variant)).map(move |(variant, strategy, amount)| {
         let (scored, count) = (&set.variants[variant], set.counts[amount]);
         let gamma = match &results.amounts[amount] {
             Amount::Gamma(gamma) => exact(gamma),
@@ -53,7 +58,7 @@ fn rows<'a>(results: &'a CampaignResults, set: &'a FaultySet) -> impl Iterator<I
         });
         let tries = scored.first_successes(strategy).map(|first| first.filter(|first| *first <= count)).collect_vec();
         let ([k, k_low, k_high], [k_sure, sure_low, sure_high]) = (success, sure);
-        let (name, strategy) = (&results.variants[variant].0, results.campaign.strategies[strategy]);
+        let (name, strategy) = (&results.variants[variant].name, results.campaign.strategies[strategy]);
         let (first, revealing) = (mean_tests(&tries).map(rounded), cell.map(|_| tries.iter().flatten().count()));
         [
             json!(set.net.faulty().join(",")),
@@ -72,6 +77,22 @@ fn rows<'a>(results: &'a CampaignResults, set: &'a FaultySet) -> impl Iterator<I
             json!(revealing),
         ]
     })
+}
+
+/// For each faulty set, a text that is fit for a file's name and differs from the others in more than case.
+pub fn file_stems(results: &CampaignResults) -> Vec<String> {
+    let plain = |node: &String| {
+        node.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|part| !part.is_empty()).join("_")
+    };
+    let mut stems: Vec<String> = Vec::new();
+    for faulty in results.sets.iter().map(|set| set.net.faulty()) {
+        let mut stem = if faulty.is_empty() { "none".into() } else { faulty.iter().map(plain).join("+") };
+        while stems.iter().any(|other| other.to_lowercase() == stem.to_lowercase()) {
+            stem.push('_');
+        }
+        stems.push(stem);
+    }
+    stems
 }
 
 pub fn csv(results: &CampaignResults) -> String {
@@ -95,15 +116,22 @@ pub fn csv(results: &CampaignResults) -> String {
 pub fn json(results: &CampaignResults, sha256: &str) -> Value {
     let campaign = &results.campaign;
     let sets = results.sets.iter().map(|set| {
-        let variants = set.variants.iter().zip(&results.variants).map(|(scored, (name, _))| {
-            json!({"name": name, "harmless": scored.is_harmless(), "revealed": scored.is_revealed(), "dangers": scored.dangers})
+        let variants = set.variants.iter().zip(&results.variants).map(|(scored, flaw)| {
+            json!({
+                "name": flaw.name, "harmless": scored.harm == Harm::None, "standing": Standing::of([&scored.harm]),
+                "revealed": scored.is_revealed(), "dangers": scored.dangers(),
+            })
         });
-        let samples = campaign.strategies.iter().zip(&set.suites).filter_map(|(strategy, suite)| Some((strategy.name().to_owned(), json!(suite.sample?))));
+        let samples = campaign
+            .strategies
+            .iter()
+            .zip(&set.suites)
+            .filter_map(|(strategy, suite)| Some((strategy.name().to_owned(), json!(suite.sample?))));
         json!({
             "faulty": set.net.faulty(),
             "n": set.classes.n().map(ToString::to_string),
-            "verdict": set.correct.verdict(),
-            "dangers": set.correct.reached().map(|(name, _)| name).collect_vec(),
+            "verdict": if set.dangers.is_empty() { Verdict::Safe } else { Verdict::Dangerous },
+            "dangers": set.dangers,
             "variants": variants.collect_vec(),
             "samples": samples.collect::<Map<_, _>>(),
         })
@@ -113,6 +141,18 @@ pub fn json(results: &CampaignResults, sha256: &str) -> Value {
         .iter()
         .flat_map(|set| rows(results, set))
         .map(|row| COLUMNS.map(String::from).into_iter().zip(row).collect::<Map<_, _>>());
+    let stored = |set: usize, fault: &Fault| {
+        let net = &results.sets[set].net;
+        json!({"faulty": net.faulty(), "fault": FaultFile::stored(fault, net)})
+    };
+    let survivors = (0..results.variants.len()).filter(|&id| results.survives(id)).map(|id| {
+        json!({"variant": results.variants[id].name, "revealed_by": results.remedy(id).map(|(set, fault)| stored(set, fault))})
+    });
+    let smallest = results.smallest.faults.iter().map(|(set, fault, reveals)| {
+        let mut entry = stored(*set, fault);
+        entry["reveals"] = reveals.iter().map(|&id| results.variants[id].name.clone()).collect();
+        entry
+    });
     json!({
         "format": "faultnet-results/1",
         "net": results.net,
@@ -127,6 +167,9 @@ pub fn json(results: &CampaignResults, sha256: &str) -> Value {
         "repeats": campaign.repeats,
         "inconclusive": results.unfinished.iter().map(|(faulty, stop)| json!({"faulty": faulty, "reason": stop.to_string()})).collect_vec(),
         "sets": sets.collect_vec(),
+        "mutants": results.variants.iter().filter_map(|flaw| flaw.mutant.as_ref()).collect_vec(),
+        "survivors": survivors.collect_vec(),
+        "smallest": {"faults": smallest.collect_vec(), "candidates": results.smallest.candidates, "proved": results.smallest.is_proved},
         "rows": rows.collect_vec(),
     })
 }

@@ -22,6 +22,10 @@ pub fn table(rows: &[Vec<String>], right: impl Fn(usize) -> bool) -> String {
     rows.iter().map(line).collect()
 }
 
+pub fn indented(text: &str) -> String {
+    text.lines().map(|line| format!("    {line}\n")).collect()
+}
+
 /// `6,614,784`
 pub fn grouped(number: impl Display) -> String {
     number.to_string().as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",")

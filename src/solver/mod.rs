@@ -3,12 +3,14 @@
 mod cases;
 mod cells;
 mod centre;
+mod cover;
 mod eliminate;
 mod pick;
 mod smt;
 
 pub(crate) use cells::{Cell, End};
 pub(crate) use centre::{Difference, centre};
+pub(crate) use cover::cover;
 pub(crate) use pick::Taste;
 pub(crate) use smt::EFFORT;
 

@@ -16,7 +16,7 @@ pub struct Output {
 }
 
 /// `@` stands for the project's folder.
-fn command(folder: &Path, line: &str) -> Command {
+pub fn command(folder: &Path, line: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_faultnet"));
     command.current_dir(folder).args(line.split(' ').map(|word| word.strip_prefix('@').map_or(word.into(), path)));
     command

@@ -1,5 +1,6 @@
 //! One test program, so that the library is linked once.
 
+mod cells;
 mod cli;
 mod corpus;
 mod docs;
@@ -9,6 +10,7 @@ mod known_results;
 mod language;
 mod method;
 mod milder_faults;
+mod mutants;
 mod random_nets;
 mod semantics;
 mod support;

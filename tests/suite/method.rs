@@ -69,7 +69,7 @@ fn random_selection_is_uniform_and_without_replacement() {
 #[test]
 fn all_strategies_give_the_same_faults_at_full_size() {
     let mut generator = generator("two_node_agreement", "B");
-    let sets = Strategy::ALL.map(|strategy| {
+    let sets = Strategy::OF_THE_PAPER.map(|strategy| {
         let selection = generator.select(strategy, &Amount::Gamma(Number::ONE), 3).unwrap();
         assert_eq!(generator.describe(&selection).iter().unique().count(), 44);
         generator

@@ -241,7 +241,7 @@ fn compare_faults(net: &Net, seed: u64) -> Option<()> {
     let placement = [Placement::Centre, Placement::Edge, Placement::Random][seed as usize % 3];
     // Now and then only a part of the graph is built, whose paths have to be classes too.
     let mut generator = Generator::within(net, if seed % 50 == 7 { 2 } else { usize::MAX }, &limits).unwrap();
-    let selection = generator.select(Strategy::ALL[seed as usize / 3 % 3], &Amount::Count(5), seed).unwrap();
+    let selection = generator.select(Strategy::OF_THE_PAPER[seed as usize / 3 % 3], &Amount::Count(5), seed).unwrap();
     let faults = generator.place(&selection, placement, seed).unwrap();
     let scores = inject::score(net, net, &faults, &limits).unwrap();
     for ((fault, score), class) in faults.iter().zip(scores).zip(generator.describe(&selection)) {

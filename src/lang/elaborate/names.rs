@@ -92,9 +92,7 @@ impl<'a> Elaborator<'a> {
     /// The declarations inside a node; none for the top.
     fn members(&self, node: NodeId) -> impl Iterator<Item = &'a Item> + use<'a> {
         let item: Option<&'a Item> = node.checked_sub(1).map(|at| self.nodes[at].item);
-        item.and_then(|item| if let ItemKind::Node(members) = &item.kind { Some(members) } else { None })
-            .into_iter()
-            .flatten()
+        item.into_iter().flat_map(Item::members)
     }
 
     /// With `may_miss`, constant indices that name nothing give no case instead of an error.

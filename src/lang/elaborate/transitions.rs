@@ -117,7 +117,7 @@ impl<'a> Elaborator<'a> {
                 })?;
                 return Ok(None);
             }
-            Clause::Set { target, value, loops } => {
+            Clause::Set { target, value, loops, .. } => {
                 self.repeat(loops, Self::decide, &mut |this| {
                     this.scratch(transition, |this, t| this.set(t, target, value))
                 })?;

@@ -20,23 +20,24 @@ const QUANTIFIERS: [(&str, Quantifier); 4] = [
 ];
 
 fn operator(text: &str) -> Option<(Operator, u8)> {
-    Some(match text {
-        "=>" => (Operator::Implies, 0),
-        "||" => (Operator::Or, 1),
-        "&&" => (Operator::And, 2),
-        "==" => (Operator::Equal, COMPARISON),
-        "!=" => (Operator::Unequal, COMPARISON),
-        "<" => (Operator::Less, COMPARISON),
-        "<=" => (Operator::AtMost, COMPARISON),
-        ">" => (Operator::Greater, COMPARISON),
-        ">=" => (Operator::AtLeast, COMPARISON),
-        "+" => (Operator::Add, 4),
-        "-" => (Operator::Subtract, 4),
-        "*" => (Operator::Multiply, 5),
-        "/" => (Operator::Divide, 5),
-        "%" => (Operator::Remainder, 5),
+    let operator = match text {
+        "=>" => Operator::Implies,
+        "||" => Operator::Or,
+        "&&" => Operator::And,
+        "==" => Operator::Equal,
+        "!=" => Operator::Unequal,
+        "<" => Operator::Less,
+        "<=" => Operator::AtMost,
+        ">" => Operator::Greater,
+        ">=" => Operator::AtLeast,
+        "+" => Operator::Add,
+        "-" => Operator::Subtract,
+        "*" => Operator::Multiply,
+        "/" => Operator::Divide,
+        "%" => Operator::Remainder,
         _ => return None,
-    })
+    };
+    Some((operator, operator.level()))
 }
 
 impl Parser<'_> {

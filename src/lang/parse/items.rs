@@ -2,7 +2,7 @@
 
 use super::Parser;
 use super::lexer::Kind;
-use crate::lang::source::Checked;
+use crate::lang::source::{Checked, Span};
 use crate::lang::syntax::{Arc, ArcKind, Clause, Delay, File, Function, Item, ItemKind, Marked, Name, Place, Property};
 
 const MEMBERS: &[&str] = &["var", "place", "transition"];
@@ -51,7 +51,8 @@ impl Parser<'_> {
         let name = if word == "assume" { Name { text: String::new(), span: start } } else { self.name()? };
         let has_family = (MEMBERS.contains(&word) || word == "input" || word == "node") && self.eat("[");
         let family = if has_family { self.binders("]")? } else { Vec::new() };
-        Ok(Item { name, family, kind: self.item_body(word, prefixed, within)? })
+        let kind = self.item_body(word, prefixed, within)?;
+        Ok(Item { name, span: self.since(start), family, kind })
     }
 
     fn item_body(&mut self, word: &str, prefixed: bool, within: Within) -> Checked<ItemKind> {
@@ -157,12 +158,14 @@ impl Parser<'_> {
         if !CLAUSES.contains(&self.peek().text) {
             return Err(self.expected_word("a clause of the transition", CLAUSES));
         }
+        let start = self.peek().span;
         let kind = match self.advance().text {
             "when" => return Ok(vec![Clause::When(self.expr()?)]),
             "set" => {
                 let target = self.path()?;
                 self.expect("=")?;
-                return Ok(vec![Clause::Set { target, value: self.expr()?, loops: self.loops()? }]);
+                let (value, loops) = (self.expr()?, self.loops()?);
+                return Ok(vec![Clause::Set { target, value, loops, span: self.since(start) }]);
             }
             "let" => return Ok(vec![Clause::Let(self.name()?, self.expect("=").and_then(|()| self.expr())?)]),
             "choose" => {
@@ -176,12 +179,16 @@ impl Parser<'_> {
             _ => ArcKind::Put,
         };
         let mut arcs = Vec::new();
+        let mut comma = start;
         while arcs.is_empty() || self.eat(",") {
             let (place, values) = (self.path()?, self.arguments()?);
-            arcs.push(Clause::Arc(
-                kind,
-                Arc { place, values, weight: self.after("*", Self::expr)?, loops: self.loops()? },
-            ));
+            let (weight, loops) = (self.after("*", Self::expr)?, self.loops()?);
+            // An arc goes with the comma before it, the first with the comma after it, and an only one with its keyword.
+            let is_first_of_many = arcs.is_empty() && self.peek().text == ",";
+            let removal =
+                if is_first_of_many { Span { end: self.ahead(1).span.start, ..place.span } } else { self.since(comma) };
+            comma = self.peek().span;
+            arcs.push(Clause::Arc(kind, Arc { place, values, weight, loops, removal }));
         }
         Ok(arcs)
     }

@@ -12,7 +12,7 @@ use crate::net::{Net, PlaceKind, TOP};
 const MOST_REPEATS: u32 = 100;
 
 /// One `KIND:PATTERN:BUDGET`.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Hash)]
 pub struct Allowance {
     pub kind: FaultKind,
     pub pattern: String,

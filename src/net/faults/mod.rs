@@ -19,7 +19,7 @@ use crate::base::{Error, Fault, FaultKind, Map, Number, Result, Site};
 use crate::expr::PlaceId;
 
 /// What a milder fault's stimulus stands for. It may come in the middle of a handler.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Hash)]
 pub struct Blow {
     pub kind: FaultKind,
     /// The name of the node or the variable.
@@ -29,7 +29,7 @@ pub struct Blow {
 }
 
 /// What milder faults add to a transition.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Hash)]
 pub struct Exposure {
     /// Set for a way in which another transition can fire. It has that one's arcs and clock.
     pub way_of: Option<TransitionId>,
@@ -45,7 +45,7 @@ pub struct Exposure {
 }
 
 /// A transition that the user did not write.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Hash)]
 pub enum Chore {
     /// Only completes the event before it.
     Silent,
@@ -53,7 +53,7 @@ pub enum Chore {
 }
 
 /// One sending that a firing's fault strikes.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Hash)]
 pub struct Hit {
     pub kind: FaultKind,
     pub place: PlaceId,

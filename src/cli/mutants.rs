@@ -1,0 +1,39 @@
+use faultnet::inject::{self, Campaign, Harm};
+use faultnet::report::{self, Report};
+use faultnet::{Error, Limits, Setup};
+use serde_json::json;
+
+use super::options::NetOptions;
+use super::{Outcome, Status};
+
+#[derive(clap::Args)]
+pub struct Mutants {
+    /// Also show those that are harmless or have an error in the net
+    #[arg(long)]
+    all: bool,
+    /// Print this mutant as a `variant`, to paste into the net
+    #[arg(long, value_name = "NAME")]
+    print: Option<String>,
+    #[command(flatten)]
+    net: NetOptions,
+}
+
+impl Mutants {
+    pub fn run(&self, limits: &Limits) -> Outcome {
+        let (model, setup) = (self.net.model()?, self.net.setup().with_variant(None));
+        if let Some(name) = &self.print {
+            let missing = || Error::input(format!("there is no mutant `{name}`")).help("list them without `--print`");
+            let mutant = model.mutant(name).ok_or_else(missing)?;
+            return Ok((Report { text: mutant.variant.clone(), json: json!(mutant) }, Status::Done));
+        }
+        let faulty = (!setup.faulty.is_empty()).then(|| vec![setup.faulty.clone()]);
+        let (sets, _) = Campaign { setup: setup.clone(), faulty, ..Campaign::default() }.faulty_sets(&model)?;
+        let setups: Vec<Setup> = sets.into_iter().map(|faulty| Setup { faulty, ..setup.clone() }).collect();
+        let (nets, mutants) = inject::settle_mutants(&model, &setups, limits)?;
+        let is_open = mutants.iter().flat_map(|(_, harms)| harms).any(|harm| matches!(harm, Harm::Open(_)));
+        Ok((
+            report::mutants::report(&mutants, &nets, self.all),
+            if is_open { Status::Inconclusive } else { Status::Done },
+        ))
+    }
+}

@@ -1,0 +1,180 @@
+//! What a campaign found, and the means over it.
+
+use itertools::Itertools;
+
+use super::Campaign;
+use crate::base::Stop;
+use crate::inject::{Amount, Classes, Estimate, Harm, Score, Suite};
+use crate::lang::Mutant;
+use crate::net::{Fault, Net};
+
+/// A design error that faults are scored against.
+#[derive(Debug, Clone)]
+pub struct Flaw {
+    pub name: String,
+    pub description: String,
+    /// None for a variant that the net declares.
+    pub mutant: Option<Mutant>,
+}
+
+impl From<Mutant> for Flaw {
+    fn from(mutant: Mutant) -> Self {
+        Self { name: mutant.name.clone(), description: mutant.description.clone(), mutant: Some(mutant) }
+    }
+}
+
+#[derive(Debug)]
+pub struct CampaignResults {
+    pub net: String,
+    pub campaign: Campaign,
+    pub amounts: Vec<Amount>,
+    pub variants: Vec<Flaw>,
+    pub sets: Vec<FaultySet>,
+    /// Sets that a limit left open.
+    pub unfinished: Vec<(Vec<String>, Stop)>,
+    /// Nodes left out of the default sets, because a danger names them or they share state.
+    pub uncuttable: Vec<String>,
+    pub smallest: Smallest,
+}
+
+#[derive(Debug)]
+pub struct FaultySet {
+    /// The correct net under these faults.
+    pub net: Net,
+    /// The dangers that the correct net reaches.
+    pub dangers: Vec<String>,
+    pub classes: Classes,
+    /// `k` for each amount.
+    pub counts: Vec<usize>,
+    /// For each strategy, the largest suite of the first seed.
+    pub suites: Vec<Suite>,
+    /// For each variant.
+    pub variants: Vec<VariantResult>,
+    /// Every distinct fault that was scored.
+    pub(super) faults: Vec<Fault>,
+}
+
+#[derive(Debug)]
+pub struct VariantResult {
+    pub harm: Harm,
+    /// By strategy, then by seed, then in the order of selection. Empty unless it is harmful.
+    pub(super) scores: Vec<Vec<Vec<Score>>>,
+    /// For each of the set's distinct faults.
+    pub(super) by_fault: Vec<Score>,
+}
+
+/// The fewest faults that reveal every variant that any candidate does.
+#[derive(Debug, Default)]
+pub struct Smallest {
+    /// Each with the position of its faulty set, and those of the variants that it reveals.
+    pub faults: Vec<(usize, Fault, Vec<usize>)>,
+    /// The campaign's faults, and one for each variant that those miss.
+    pub candidates: usize,
+    /// That no fewer of the candidates do.
+    pub is_proved: bool,
+}
+
+/// `K` and `K_sure` of one strategy and size.
+#[derive(Debug, Clone, Copy)]
+pub struct Cell {
+    pub success: Estimate,
+    pub sure: Estimate,
+}
+
+impl VariantResult {
+    pub fn dangers(&self) -> &[String] {
+        if let Harm::Some { dangers, .. } = &self.harm { dangers } else { &[] }
+    }
+
+    pub fn is_harmful(&self) -> bool {
+        !self.dangers().is_empty()
+    }
+
+    pub fn witness(&self) -> Option<&Fault> {
+        if let Harm::Some { witness, .. } = &self.harm { witness.as_ref() } else { None }
+    }
+
+    /// Whether any fault of any seed succeeds.
+    pub fn is_revealed(&self) -> bool {
+        self.scores.iter().flatten().flatten().any(|score| score.success)
+    }
+
+    /// For each seed, the share of the first `count` faults that count.
+    fn ratios(&self, strategy: usize, count: usize, counts: fn(&Score) -> bool) -> Vec<f64> {
+        let seeds = self.scores.get(strategy).into_iter().flatten();
+        seeds.map(|scores| scores[..count].iter().filter(|score| counts(score)).count() as f64 / count as f64).collect()
+    }
+
+    pub fn cell(&self, strategy: usize, count: usize) -> Option<Cell> {
+        Cell::of(|counts| self.ratios(strategy, count, counts))
+    }
+
+    /// For each seed, how many tests it takes until the first success, if there is one.
+    pub fn first_successes(&self, strategy: usize) -> impl Iterator<Item = Option<usize>> {
+        let seeds = self.scores.get(strategy).into_iter().flatten();
+        seeds.map(|scores| scores.iter().position(|score| score.success).map(|at| at + 1))
+    }
+}
+
+impl Cell {
+    fn of(ratios: impl Fn(fn(&Score) -> bool) -> Vec<f64>) -> Option<Self> {
+        Some(Self {
+            success: Estimate::of(&ratios(|score| score.success))?,
+            sure: Estimate::of(&ratios(|score| score.sure))?,
+        })
+    }
+}
+
+/// Declared variants and mutants are never averaged together.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Group {
+    Declared,
+    Mutants,
+}
+
+impl CampaignResults {
+    /// The positions of the group's variants.
+    pub fn members(&self, group: Group) -> impl Iterator<Item = usize> + Clone {
+        (0..self.variants.len()).filter(move |&id| self.variants[id].mutant.is_some() == (group == Group::Mutants))
+    }
+
+    /// The variant under each faulty set.
+    pub fn across(&self, variant: usize) -> impl Iterator<Item = (&FaultySet, &VariantResult)> + Clone {
+        self.sets.iter().map(move |set| (set, &set.variants[variant]))
+    }
+
+    /// Whether it is harmful under some faulty set, and no test reveals it under any.
+    pub fn survives(&self, variant: usize) -> bool {
+        self.across(variant).any(|(_, result)| result.is_harmful())
+            && !self.across(variant).any(|(_, result)| result.is_revealed())
+    }
+
+    /// For a variant that survives, the first set under which a fault is known that would reveal it, and that fault.
+    pub fn remedy(&self, variant: usize) -> Option<(usize, &Fault)> {
+        let witnesses =
+            self.across(variant).enumerate().filter_map(|(set, (_, result))| Some((set, result.witness()?)));
+        witnesses.take(1).find(|_| self.survives(variant))
+    }
+
+    /// The distinct remedies under one set.
+    pub fn remedies(&self, set: usize) -> Vec<&Fault> {
+        let all = (0..self.variants.len()).filter_map(|variant| self.remedy(variant));
+        all.filter(|(own, _)| *own == set).map(|(_, fault)| fault).unique().collect()
+    }
+
+    /// The pairs of a faulty set and a variant that is harmful under it.
+    pub fn harmful(&self, group: Group) -> impl Iterator<Item = (&FaultySet, &VariantResult)> + Clone {
+        let pairs = self.sets.iter().flat_map(move |set| self.members(group).map(move |id| (set, &set.variants[id])));
+        pairs.filter(|(_, result)| result.is_harmful())
+    }
+
+    /// The mean over the harmful pairs, each counting alike, with its interval over the seeds.
+    pub fn overall(&self, group: Group, strategy: usize, amount: usize) -> Option<Cell> {
+        let pairs = self.harmful(group).count() as f64;
+        Cell::of(|counts| {
+            let each = self.harmful(group).map(|(set, variant)| variant.ratios(strategy, set.counts[amount], counts));
+            let sums = each.reduce(|sums, ratios| sums.iter().zip(ratios).map(|(sum, ratio)| sum + ratio).collect());
+            sums.unwrap_or_default().into_iter().map(|sum| sum / pairs).collect()
+        })
+    }
+}

@@ -1,0 +1,203 @@
+//! The work for one faulty set, cell by cell.
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::cells::{Key, Store};
+use super::{Campaign, FaultySet, Flaw, VariantResult};
+use crate::base::{Error, IndexSet, Limits, Result};
+use crate::inject::guide::Fold;
+use crate::inject::{Amount, Baseline, Classes, Harm, Planner, Score, Strategy, Suite, score_admitted};
+use crate::lang::{Model, Setup};
+use crate::net::{Fault, Net};
+
+/// What all sets share.
+pub struct Context<'a> {
+    pub campaign: &'a Campaign,
+    pub model: &'a Model,
+    pub flaws: Vec<Flaw>,
+    /// What `guided` depends on beyond the flat net.
+    pub guidance: Option<Key>,
+    pub store: &'a dyn Store,
+    pub limits: &'a Limits,
+}
+
+pub struct SetWork<'a> {
+    context: &'a Context<'a>,
+    pub setup: Setup,
+    correct: Net,
+    planner: Option<Planner<'a>>,
+}
+
+/// A strategy, and for `guided` the only mutants that may guide it.
+type Plan = (Strategy, Option<Fold>);
+
+/// The largest suite of one plan for each seed.
+#[derive(Serialize, Deserialize)]
+struct Suites {
+    faults: Vec<Fault>,
+    picks: Vec<Vec<usize>>,
+    sample: Option<usize>,
+}
+
+impl<'a> SetWork<'a> {
+    /// Builds the declared variants too, to report a slip in the input before any long work.
+    pub fn new(context: &'a Context, faulty: &[String]) -> Result<Self> {
+        let setup = Setup { faulty: faulty.to_vec(), variant: None, ..context.campaign.setup.clone() };
+        let correct = context.model.build(&setup)?;
+        let work = Self { context, setup, correct, planner: None };
+        context.flaws.iter().filter(|flaw| flaw.mutant.is_none()).try_for_each(|flaw| work.build(flaw).map(drop))?;
+        Ok(work)
+    }
+
+    pub fn build(&self, flaw: &Flaw) -> Result<Net> {
+        match &flaw.mutant {
+            Some(mutant) => self.context.model.build_mutant(mutant, &self.setup, &self.correct),
+            None => self.context.model.build(&self.setup.with_variant(Some(&flaw.name))),
+        }
+    }
+
+    fn planner(&mut self) -> Result<&mut Planner<'a>> {
+        let made = self
+            .planner
+            .take()
+            .map_or_else(|| Planner::new(self.context.model, &self.setup, self.context.limits), Ok)?;
+        Ok(self.planner.insert(made))
+    }
+
+    pub fn classes(&mut self) -> Result<Classes> {
+        Key::new("classes", self.correct.fingerprint())
+            .or_work(self.context.store, || Ok(self.planner()?.classes().clone()))
+    }
+
+    fn plans(&self) -> Vec<Plan> {
+        let Context { campaign, flaws, .. } = self.context;
+        let is_split =
+            campaign.strategies.contains(&Strategy::Guided) && flaws.iter().any(|flaw| flaw.mutant.is_some());
+        let halves = Fold::BOTH.into_iter().filter(|_| is_split).map(|fold| (Strategy::Guided, Some(fold)));
+        campaign.strategies.iter().map(|&strategy| (strategy, None)).chain(halves).collect()
+    }
+
+    fn suites(&mut self, plan @ (strategy, fold): Plan, count: usize) -> Result<(Key, Suites)> {
+        let Context { campaign: Campaign { placement, repeats, seed, .. }, guidance, store, .. } = self.context;
+        let guidance = guidance.as_ref().filter(|_| strategy == Strategy::Guided);
+        let key = Key::new("suites", (self.correct.fingerprint(), plan, count, placement, repeats, seed, guidance));
+        let suites = key.or_work(*store, || {
+            let (planner, amount) = (self.planner()?, Amount::Count(count));
+            let (mut distinct, mut picks, mut first_sample) = (IndexSet::default(), Vec::new(), None);
+            for seed in (0..*repeats as u64).map(|repeat| seed.wrapping_add(repeat)) {
+                let Suite { faults, sample } = match fold {
+                    Some(_) => planner.guided(&amount, seed, fold)?,
+                    None => planner.suite(strategy, &amount, *placement, seed)?,
+                };
+                first_sample.get_or_insert(sample);
+                picks.push(faults.into_iter().map(|fault| distinct.insert_full(fault).0).collect());
+            }
+            Ok(Suites { faults: distinct.into_iter().collect(), picks, sample: first_sample.flatten() })
+        })?;
+        Ok((key, suites))
+    }
+
+    /// The set's results, with only the variants at these positions.
+    pub fn run(&mut self, variants: &[usize], amounts: &[Amount]) -> Result<FaultySet> {
+        let Context { campaign, flaws, store, limits, .. } = self.context;
+        let classes = self.classes()?;
+        let counts: Vec<usize> = amounts.iter().map(|amount| amount.of(&classes)).try_collect()?;
+        let (plans, largest) = (self.plans(), counts.iter().copied().max().unwrap_or(1));
+        let suites: Vec<(Key, Suites)> = plans.iter().map(|&plan| self.suites(plan, largest)).try_collect()?;
+        self.planner = None;
+        let baseline =
+            Key::new("baseline", self.correct.fingerprint()).or_work(*store, || Baseline::of(&self.correct, limits))?;
+
+        let mut faults = IndexSet::default();
+        let numbered = |(_, suites): &(Key, Suites)| {
+            suites.faults.iter().map(|fault| faults.insert_full(fault.clone()).0).collect()
+        };
+        let numbers = suites.iter().map(numbered).collect();
+        let trial = Trial {
+            work: self,
+            baseline: &baseline,
+            plans,
+            suites: &suites,
+            faults: faults.into_iter().collect(),
+            numbers,
+        };
+        let judge =
+            |&id: &usize| trial.judge(&flaws[id]).map_err(|error| error.within(format!("variant {}", flaws[id].name)));
+        let variants = variants.par_iter().with_max_len(1).map(judge).collect::<Vec<_>>().into_iter().try_collect()?;
+
+        let first = |(_, suites): &(Key, Suites)| Suite {
+            faults: suites.picks[0].iter().map(|&id| suites.faults[id].clone()).collect(),
+            sample: suites.sample,
+        };
+        let (suites, faults) = (suites.iter().take(campaign.strategies.len()).map(first).collect(), trial.faults);
+        Ok(FaultySet {
+            net: self.correct.clone(),
+            dangers: baseline.dangers,
+            classes,
+            counts,
+            suites,
+            variants,
+            faults,
+        })
+    }
+}
+
+/// All of a set's faults, ready to be scored.
+struct Trial<'a> {
+    work: &'a SetWork<'a>,
+    baseline: &'a Baseline,
+    plans: Vec<Plan>,
+    suites: &'a [(Key, Suites)],
+    faults: Vec<Fault>,
+    /// For each plan, where its faults are among all.
+    numbers: Vec<Vec<usize>>,
+}
+
+impl Trial<'_> {
+    fn judge(&self, flaw: &Flaw) -> Result<VariantResult> {
+        let (SetWork { context: Context { campaign, store, limits, .. }, correct, .. }, net) =
+            (self.work, self.work.build(flaw));
+        let key =
+            Key::new("harm", (correct.fingerprint(), net.as_ref().map(Net::fingerprint).ok(), flaw.mutant.is_some()));
+        let harm = key.or_work(*store, || match flaw.mutant {
+            Some(_) => self.baseline.harm_of_mutant(correct, &net, limits),
+            None => self.baseline.harm(correct, net.as_ref().map_err(Error::clone)?, limits),
+        })?;
+        let (Harm::Some { .. }, Ok(net)) = (&harm, net) else {
+            return Ok(VariantResult { harm, scores: Vec::new(), by_fault: Vec::new() });
+        };
+        let by_fault = self.scores(&net)?;
+        let scores = campaign.strategies.iter().map(|&strategy| {
+            let guides =
+                flaw.mutant.as_ref().filter(|_| strategy == Strategy::Guided).map(|mutant| Fold::of(mutant).other());
+            let plan =
+                self.plans.iter().position(|plan| *plan == (strategy, guides)).expect("every strategy has its plans");
+            let of_seed = |picks: &Vec<usize>| picks.iter().map(|&id| by_fault[self.numbers[plan][id]]).collect();
+            self.suites[plan].1.picks.iter().map(of_seed).collect()
+        });
+        Ok(VariantResult { harm, scores: scores.collect(), by_fault })
+    }
+
+    /// Each plan's scores are a cell, but those that are missing are worked out together.
+    fn scores(&self, net: &Net) -> Result<Vec<Score>> {
+        let (Context { store, limits, .. }, fingerprint) = (self.work.context, net.fingerprint());
+        let (mut scores, mut missing) = (vec![None; self.faults.len()], Vec::new());
+        for ((suites, _), numbers) in self.suites.iter().zip(&self.numbers) {
+            let key = Key::new("scores", (fingerprint, suites));
+            match key.load::<Vec<Score>>(*store) {
+                Some(known) => numbers.iter().zip(known).for_each(|(&id, score)| scores[id] = Some(score)),
+                None => missing.push((key, numbers)),
+            }
+        }
+        let open = scores.iter().positions(Option::is_none).collect_vec();
+        let worked = score_admitted(net, &open.iter().map(|&id| self.faults[id].clone()).collect_vec(), limits)?;
+        open.into_iter().zip(worked).for_each(|(id, score)| scores[id] = Some(score));
+        let scores = scores.into_iter().flatten().collect_vec();
+        missing
+            .into_iter()
+            .try_for_each(|(key, numbers)| key.save(*store, &numbers.iter().map(|&id| scores[id]).collect_vec()))?;
+        Ok(scores)
+    }
+}

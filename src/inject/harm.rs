@@ -1,0 +1,140 @@
+//! Whether a variant can do harm, and faults that show it.
+
+use itertools::Itertools;
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::place::{Placement, Placer};
+use super::score::Scorer;
+use crate::base::{Error, Limits, Random, Result, Stop};
+use crate::explore::{Engine, Follow, Memory, Rules, Sweep};
+use crate::lang::{Model, Mutant, Setup};
+use crate::net::{Fault, Net};
+use crate::verify::{self, CheckOptions, Checked, Method};
+
+/// A mutant may have no finite graph. It gets this many times the correct net's states, and at least the second number.
+const PATIENCE: (usize, usize) = (10, 100_000);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Harm {
+    /// Proved to meet no danger.
+    None,
+    Some {
+        dangers: Vec<String>,
+        /// A fault that reveals it, unless the one found is not one that the correct net allows.
+        witness: Option<Fault>,
+    },
+    /// A mutant that can reach this error in the net.
+    Broken(String),
+    /// A mutant that was not settled, for this reason.
+    Open(String),
+}
+
+/// What is known of the correct net under one faulty set.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Baseline {
+    pub dangers: Vec<String>,
+    states: usize,
+}
+
+fn settle(net: &Net, method: Method, limits: &Limits) -> Result<Checked> {
+    let checked = verify::check(net, CheckOptions { all: true, thorough: false, method }, limits)?;
+    checked.stopped.clone().map_or(Ok(checked), |stop| Err(stop.into()))
+}
+
+/// A mutant, with its harm under each of several setups.
+pub type Settled = (Mutant, Vec<Harm>);
+
+/// The correct net under each setup, and every mutant. The setups should differ only in their faults.
+pub fn settle_mutants(model: &Model, setups: &[Setup], limits: &Limits) -> Result<(Vec<Net>, Vec<Settled>)> {
+    let nets: Vec<Net> = setups.iter().map(|setup| model.build(setup)).try_collect()?;
+    let baselines: Vec<Baseline> = nets.iter().map(|net| Baseline::of(net, limits)).try_collect()?;
+    let settle = |mutant: Mutant| {
+        let harms = itertools::izip!(setups, &nets, &baselines).map(|(setup, correct, baseline)| {
+            baseline.harm_of_mutant(correct, &model.build_mutant(&mutant, setup, correct), limits)
+        });
+        harms.try_collect().map(|harms| (mutant, harms))
+    };
+    let mutants = setups.first().map_or(Ok(Vec::new()), |setup| model.mutants(setup))?;
+    let settled = mutants.into_par_iter().with_max_len(1).map(settle).collect::<Result<_>>()?;
+    Ok((nets, settled))
+}
+
+impl Baseline {
+    pub fn of(correct: &Net, limits: &Limits) -> Result<Self> {
+        let checked = settle(correct, Method::Auto, limits)?;
+        Ok(Self { dangers: checked.reached().map(|(name, _)| name.into()).collect(), states: checked.states })
+    }
+
+    /// Whether it took the formula, which visits no states, to settle the net.
+    pub(super) fn is_heavy(&self) -> bool {
+        self.states == 0
+    }
+
+    /// Where a search of the correct net is in vain, one of a variant would be too.
+    fn method(&self) -> Method {
+        if self.is_heavy() { Method::Formula } else { Method::Auto }
+    }
+
+    /// Limits for one piece of work on a mutant.
+    pub(super) fn patience(&self, limits: &Limits) -> Limits {
+        limits.capped((PATIENCE.0 * self.states).max(PATIENCE.1))
+    }
+
+    /// Of a variant that the user wrote, in which an error is the user's to hear of.
+    pub fn harm(&self, correct: &Net, variant: &Net, limits: &Limits) -> Result<Harm> {
+        let checked = settle(variant, self.method(), limits)?;
+        if checked.reached().next().is_none() {
+            return Ok(Harm::None);
+        }
+        let mut judge = Scorer::new(correct, limits)?;
+        let mut runs = checked.reached().map(|(_, run)| run).filter(|run| !run.has_endless_fault());
+        let witness = runs.find(|run| judge.allows(&run.fault)).map(|run| run.fault.clone());
+        Ok(Harm::Some { dangers: checked.reached().map(|(name, _)| name.into()).collect(), witness })
+    }
+
+    pub fn harm_of_mutant(&self, correct: &Net, mutant: &Result<Net>, limits: &Limits) -> Result<Harm> {
+        let harm = match mutant {
+            Ok(mutant) if self.dangers.is_empty() && mutant.behaves_like(correct) => Ok(Harm::None),
+            Ok(mutant) => self.harm(correct, mutant, &self.patience(limits)),
+            Err(error) => Err(error.clone()),
+        };
+        limits.check()?;
+        Ok(harm.unwrap_or_else(|error| match error {
+            Error::Stopped(stop) => Harm::Open(stop.to_string()),
+            Error::Net(run) => Harm::Broken(run.error.unwrap_or_default()),
+            Error::Input(problem) => Harm::Broken(problem.message),
+        }))
+    }
+
+    /// Up to `most` faults that solve the conditions of the net's dangerous paths, as far as a short search finds any.
+    pub(super) fn dangerous_faults(&self, net: &Net, most: usize, limits: &Limits) -> Result<Vec<Fault>> {
+        const MOST_STATES: usize = 20_000;
+        const MOST_PATHS: usize = 2000;
+        let mut engine = Engine::new(net, Rules { follow: Follow::Promptly, commutes: true, ..Rules::safe_for(net) })?;
+        let (mut paths, mut search) = (Vec::new(), engine.search(true, Sweep::Broad, Memory::Paths, limits));
+        let mut is_complete = false;
+        while !is_complete && search.states() < MOST_STATES && paths.len() < MOST_PATHS {
+            is_complete = !search.advance()?;
+            let machine = &*search.space.machine;
+            if search.edges().iter().any(|edge| machine.is_error(edge.label)) {
+                return Ok(Vec::new());
+            }
+            let dangerous = search.edges().iter().filter(|edge| machine.meets(edge.label).next().is_some());
+            paths.extend(dangerous.map(|edge| search.path(edge)));
+        }
+        if paths.is_empty() && !is_complete && self.is_heavy() {
+            let options = CheckOptions { all: false, thorough: false, method: Method::Formula };
+            let checked = verify::check(net, options, &limits.capped(MOST_STATES))?;
+            return Ok(checked.reached().map(|(_, run)| run.fault.clone()).collect());
+        }
+        paths.shuffle(&mut Random::seed_from_u64(0));
+        let placements = [Placement::Centre, Placement::Edge, Placement::Random].into_iter().cycle();
+        let tries = placements.zip(0..most as u64).cartesian_product(0..paths.len().min(most)).take(most);
+        let mut placer = Placer::default();
+        let faults = tries.map(|((placement, seed), path)| placer.place(&mut engine, &paths[path], placement, seed));
+        faults.filter(|fault| !matches!(fault, Err(Error::Stopped(Stop::Solver(_))))).collect()
+    }
+}

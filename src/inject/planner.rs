@@ -1,0 +1,75 @@
+//! Makes suites of faults by any strategy.
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::guide::{Fold, Guide};
+use super::{Amount, Classes, Generator, Placement, Selection, Strategy};
+use crate::base::{Limits, Map, Result};
+use crate::explore::Label;
+use crate::lang::{Model, Setup};
+use crate::net::{Fault, Net};
+
+/// Faults in the order of their selection, so that a smaller suite is a prefix.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Suite {
+    pub faults: Vec<Fault>,
+    /// The number of classes that the strategy looked at, if that was only a sample of them.
+    pub sample: Option<usize>,
+}
+
+/// Works on a model's correct net, under one set of faults.
+pub struct Planner<'a> {
+    model: &'a Model,
+    setup: Setup,
+    pub net: Net,
+    generator: Generator,
+    guide: Option<Guide>,
+    /// Strategies often pick the same classes.
+    placed: Map<(Vec<Label>, Placement, u64), Fault>,
+    limits: Limits,
+}
+
+impl<'a> Planner<'a> {
+    /// The setup's variant is ignored.
+    pub fn new(model: &'a Model, setup: &Setup, limits: &Limits) -> Result<Self> {
+        let setup = setup.with_variant(None);
+        let net = model.build(&setup)?;
+        let generator = Generator::new(&net, limits)?;
+        Ok(Self { model, setup, net, generator, guide: None, placed: Map::default(), limits: limits.clone() })
+    }
+
+    pub fn classes(&self) -> &Classes {
+        self.generator.classes()
+    }
+
+    /// `guided` places its faults by itself.
+    pub fn suite(&mut self, strategy: Strategy, amount: &Amount, placement: Placement, seed: u64) -> Result<Suite> {
+        if strategy == Strategy::Guided {
+            return self.guided(amount, seed, None);
+        }
+        let Selection { classes, sample } = self.generator.select(strategy, amount, seed)?;
+        let key = |class: &Vec<Label>| (class.clone(), placement, seed);
+        let new = Selection {
+            classes: classes.iter().filter(|class| !self.placed.contains_key(&key(class))).cloned().collect(),
+            sample,
+        };
+        self.placed.extend(new.classes.iter().map(key).zip(self.generator.place(&new, placement, seed)?));
+        Ok(Suite { faults: classes.iter().map(|class| self.placed[&key(class)].clone()).collect(), sample })
+    }
+
+    /// What the mutants leave of the amount goes to the edges of classes that are as unlike as possible.
+    pub(super) fn guided(&mut self, amount: &Amount, seed: u64, fold: Option<Fold>) -> Result<Suite> {
+        let count = amount.of(self.classes())?;
+        let Self { model, setup, net, generator, guide, limits, .. } = self;
+        let made = guide.take().map_or_else(|| Guide::new(model, setup, net, generator, limits), Ok)?;
+        let mut faults = guide.insert(made).select(count, seed, fold);
+        if faults.len() < count {
+            let rest = self.suite(Strategy::Coverage, amount, Placement::Edge, seed)?.faults;
+            // Classes that differ only in what a tester does not control can have the same fault.
+            let (new, repeated): (Vec<_>, Vec<_>) = rest.into_iter().partition(|fault| !faults.contains(fault));
+            faults = [faults, new, repeated].concat().into_iter().take(count).collect_vec();
+        }
+        Ok(Suite { faults, sample: None })
+    }
+}
