@@ -44,6 +44,6 @@ pub mod formats;
 
 pub mod report;
 
-pub use base::{Diagnostic, Error, Happening, Limits, Mishap, Number, Result, Run, RunEvent, Stop, number};
+pub use base::{Datum, Diagnostic, Error, Happening, Limits, Mishap, Number, Result, Run, RunEvent, Stop, number};
 pub use lang::{Change, Model, Mutant, Setup};
 pub use net::{Allowance, Fault, FaultKind, Net};

@@ -13,7 +13,7 @@ pub use error::{Diagnostic, Error, Result, line_at, suggestion};
 pub use fault::{Arrival, Fault, FaultKind, Point, Site, Strike};
 pub use limits::{Limits, Stop};
 pub use number::Number;
-pub use run::{Happening, Mishap, Run, RunEvent};
+pub use run::{Datum, Happening, Mishap, Run, RunEvent};
 pub use value::Value;
 
 /// A short list. Unlike an empty `Vec` an empty one has a real address, without which comparing it is very slow.

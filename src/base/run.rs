@@ -1,13 +1,19 @@
 //! A concrete run in the user's names, as the simulator confirmed it.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Fault, FaultKind, Number};
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     /// The inputs and the points of undefined functions that the run rests on, with their values.
     pub given: Vec<(String, String)>,
     /// What a tester would have to fix to make this run possible.
     pub fault: Fault,
+    /// Every node, and whether it is faulty. The top level has the empty name.
+    pub nodes: Vec<(String, bool)>,
+    /// What each place and variable holds at the start.
+    pub start: Vec<(String, Datum)>,
     pub events: Vec<RunEvent>,
     /// How many messages the faulty nodes send, plus how many times milder faults strike.
     pub cost: usize,
@@ -23,6 +29,8 @@ pub struct Run {
     pub state: Vec<String>,
     /// The error in the net that the run ends in.
     pub error: Option<String>,
+    /// What else is wrong with it.
+    pub remark: Option<String>,
 }
 
 impl Run {
@@ -35,7 +43,7 @@ impl Run {
     }
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RunEvent {
     pub time: Number,
     pub node: String,
@@ -48,9 +56,45 @@ pub struct RunEvent {
     pub mishaps: Vec<Mishap>,
     /// The event, by its position, that sent the message or started the delay that ends here.
     pub cause: Option<usize>,
+    /// The receiver and the token of each of a firing's messages.
+    pub sent: Vec<(String, String)>,
+    /// What the places and variables that it touches hold afterwards.
+    pub changes: Vec<(String, Datum)>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+impl RunEvent {
+    pub fn new(time: Number, node: String, happening: Happening, subject: String) -> Self {
+        let (effects, mishaps, cause, sent, changes) = Default::default();
+        Self { time, node, happening, subject, effects, mishaps, cause, sent, changes }
+    }
+
+    /// The node whose message arrives.
+    pub fn sender(&self) -> Option<&String> {
+        match &self.happening {
+            Happening::Receives { sender } | Happening::Injected { sender: Some(sender) } => Some(sender),
+            _ => None,
+        }
+    }
+
+    pub fn is_crash(&self) -> bool {
+        self.happening == Happening::Struck(FaultKind::Crash)
+            || self.mishaps.iter().any(|mishap| mishap.kind == FaultKind::Crash)
+    }
+}
+
+/// A value that knows its type.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Datum {
+    Bool(bool),
+    Int(Number),
+    Real(Number),
+    /// The member of an enum.
+    Name(String),
+    /// Oldest first, each with its fields.
+    Tokens(Vec<Vec<(String, Datum)>>),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Mishap {
     pub kind: FaultKind,
     pub receiver: String,
@@ -58,7 +102,7 @@ pub struct Mishap {
     pub message: String,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Happening {
     Fires,
     /// A delay on one of the node's own places ends.

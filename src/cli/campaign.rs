@@ -15,12 +15,15 @@ use super::{Outcome, Status, files, note};
 pub struct Campaign {
     /// The scenario, a .toml file; or a net, to run it with the defaults
     scenario: PathBuf,
-    /// Write the results and the fault files to this folder, and go on from what an earlier run left there
+    /// Write the report, the results and the fault files to this folder, and go on from what an earlier run left there
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
     /// Also score against automatic mutants [default: if the net has no variants]
     #[arg(long)]
     mutants: bool,
+    /// Also write the outcome as JUnit XML; with -o it is in junit.xml anyway
+    #[arg(long, value_name = "FILE", conflicts_with = "shard")]
+    junit: Option<PathBuf>,
     /// Do only part I of N, counted from 1, and write no results yet
     #[arg(long, value_name = "I/N", value_parser = shard, requires = "output")]
     shard: Option<Shard>,
@@ -31,8 +34,10 @@ pub struct Campaign {
 
 impl Campaign {
     pub fn run(&self, limits: &Limits) -> Outcome {
-        let (Scenario { mut campaign, .. }, model) = files::scenario(&self.scenario)?;
+        let (Scenario { mut campaign, text, .. }, model) = files::scenario(&self.scenario)?;
         campaign.mutants = self.mutants.then_some(true).or(campaign.mutants);
+        campaign.explains = self.output.is_some();
+        self.junit.iter().try_for_each(|path| files::check_output(path, &self.scenario))?;
         let cells = self.output.as_ref().map(|folder| Cells::new(folder, &self.merge)).transpose()?;
         let store = cells.as_ref().map_or(&() as &dyn Store, |cells| cells);
         let outcome = match self.shard {
@@ -41,7 +46,7 @@ impl Campaign {
                     format!("shard {} of {} is done: {own} of {}\n", shard.number, shard.of, counted(total, "pair"));
                 (Report { text, json: json!({"shard": shard.number, "shards": shard.of, "pairs": own}) }, Status::Done)
             }),
-            None => self.run_whole(&campaign, &model, store, limits),
+            None => self.run_whole(&campaign, &model, text.as_deref(), store, limits),
         };
         if let Some([loaded @ (1..), saved]) = cells.as_ref().map(Cells::counts) {
             note(format_args!("reused {}, and worked out {saved}", counted(loaded, "finished cell")));
@@ -49,16 +54,25 @@ impl Campaign {
         outcome
     }
 
-    fn run_whole(&self, campaign: &inject::Campaign, model: &Model, store: &dyn Store, limits: &Limits) -> Outcome {
+    fn run_whole(
+        &self,
+        campaign: &inject::Campaign,
+        model: &Model,
+        scenario: Option<&str>,
+        store: &dyn Store,
+        limits: &Limits,
+    ) -> Outcome {
         let results = campaign.run(model, store, limits)?;
         let (mut text, json) =
             (report::campaign::text(&results), report::results::json(&results, &formats::fingerprint(model.text())));
+        self.junit.iter().try_for_each(|path| files::write(path, &report::junit::campaign(&results)))?;
         if let Some(folder) = &self.output {
             // A campaign that was cut short must not replace the results of a whole one.
             let is_aside = !results.unfinished.is_empty() && folder.join("results.json").exists();
             let folder = if is_aside { folder.join("partial") } else { folder.clone() };
             write(&folder, model, &results, &json)?;
-            text += &format!("\nResults and fault files are in {}\n", folder.display());
+            write_page(&folder, report::html::campaign(&results, model, scenario))?;
+            text += &format!("\nThe report, the results and the fault files are in {}\n", folder.display());
         }
         Ok((Report { text, json }, if results.unfinished.is_empty() { Status::Done } else { Status::Inconclusive }))
     }
@@ -90,8 +104,17 @@ fn write(folder: &Path, model: &Model, results: &CampaignResults, json: &Value) 
         write("smallest", &smallest.collect_vec(), None)?;
         write("survivors", &results.remedies(at).into_iter().cloned().collect_vec(), None)?;
     }
+    files::write(&folder.join("junit.xml"), &report::junit::campaign(results))?;
     files::write(&folder.join("results.csv"), &report::results::csv(results))?;
     files::write(&folder.join("results.json"), &format!("{json:#}\n"))
+}
+
+pub fn write_page(folder: &Path, page: report::html::Page) -> Result<()> {
+    files::create_folder(&folder.join("charts"))?;
+    for (name, svg) in page.charts {
+        files::write_expendable(&folder.join("charts").join(name + ".svg"), svg.as_bytes())?;
+    }
+    files::write(&folder.join("report.html"), &page.html)
 }
 
 fn shard(text: &str) -> Result<Shard, &'static str> {

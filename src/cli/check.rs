@@ -6,7 +6,7 @@ use faultnet::verify::{self, CheckOptions, Checked, Combinations, Method, Scan, 
 use faultnet::{Limits, Model, Net, Number, Result, Setup, number, report};
 use itertools::Itertools;
 
-use super::options::NetOptions;
+use super::options::{Charts, NetOptions};
 use super::{Outcome, Status, files};
 
 #[derive(clap::Args)]
@@ -24,11 +24,16 @@ pub struct Check {
     #[arg(long, value_name = "A,B", requires = "any_faulty")]
     among: Option<String>,
     /// Find the values of a constant for which the net is safe, such as TIMEOUT=1..=30 or GAP=0..=2:0.1
-    #[arg(long, value_name = "NAME=FIRST..=LAST[:STEP]", value_parser = scan, conflicts_with = "output")]
+    #[arg(long, value_name = "NAME=FIRST..=LAST[:STEP]", value_parser = scan, conflicts_with_all = ["output", "chart"])]
     scan: Option<Scan>,
     /// Save the dangerous runs as a fault file, for `score` and `replay`
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Also write the verdicts as JUnit XML
+    #[arg(long, value_name = "FILE", conflicts_with = "scan")]
+    junit: Option<PathBuf>,
+    #[command(flatten)]
+    charts: Charts,
     /// How to reach the verdict; all give the same one
     #[arg(long, default_value = "auto")]
     method: Method,
@@ -42,7 +47,8 @@ impl Check {
         if let Some(scan) = &self.scan {
             return self.run_scan(scan, &model, &setup, limits);
         }
-        self.output.iter().try_for_each(|output| files::check_output(output, &self.net.net))?;
+        self.output.iter().chain(&self.junit).try_for_each(|output| files::check_output(output, &self.net.net))?;
+        self.charts.check(&self.net.net)?;
         let sets = self.sets(&model, &setup, limits)?;
         let goals = verify::goals(&model.build(&setup.fault_free())?, limits)?;
         let mut report = report::check::report(&sets, setup.variant.as_deref(), &goals);
@@ -65,6 +71,8 @@ impl Check {
                 );
             }
         }
+        self.charts.write(sets.iter().flat_map(|(_, checked)| checked.reached()).map(|(_, run)| run).next())?;
+        self.junit.iter().try_for_each(|path| files::write(path, &report::junit::check(&sets, &goals)))?;
         let status = match report::check::verdict(&sets) {
             _ if goals.unreachable().next().is_some() => Status::Failed,
             Verdict::Safe if goals.open().next().is_some() => Status::Inconclusive,

@@ -71,7 +71,7 @@ impl Faults {
         let amount = self.gamma.clone().map_or(Amount::Count(self.count.unwrap_or(0)), Amount::Gamma);
         amount.validate()?;
         let mut planner = Planner::new(&model, &setup, limits)?;
-        let Suite { faults, sample } = planner.suite(self.strategy, &amount, self.placement, self.seed)?;
+        let Suite { faults, sample, .. } = planner.suite(self.strategy, &amount, self.placement, self.seed)?;
         let method = Method {
             strategy: self.strategy,
             placement: self.placement,

@@ -62,12 +62,16 @@ pub fn create_folder(path: &Path) -> Result<()> {
 }
 
 pub fn write(path: &Path, text: &str) -> Result<()> {
-    replace(path, text.as_bytes(), true).map_err(|error| cannot_write(path, &error))
+    stream(path, |out| out.write_all(text.as_bytes()))
+}
+
+pub fn stream(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    replace(path, fill, true).map_err(|error| cannot_write(path, &error))
 }
 
 /// As `write`, without waiting for the disk, for what can be made again after a power cut.
 pub fn write_expendable(path: &Path, bytes: &[u8]) -> Result<()> {
-    replace(path, bytes, false).map_err(|error| cannot_write(path, &error))
+    replace(path, |out| out.write_all(bytes), false).map_err(|error| cannot_write(path, &error))
 }
 
 pub fn remove(path: &Path) -> Result<()> {
@@ -78,15 +82,19 @@ fn cannot_write(path: &Path, error: &io::Error) -> Error {
     Error::input(format!("cannot write {}: {error}", path.display()))
 }
 
-fn replace(path: &Path, bytes: &[u8], waits: bool) -> io::Result<()> {
+fn replace(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>, waits: bool) -> io::Result<()> {
+    let fill = |file: &fs::File| {
+        let mut out = io::BufWriter::with_capacity(1 << 16, file);
+        fill(&mut out).and_then(|()| out.flush())
+    };
     let existing = fs::metadata(path).ok();
     // A device or a pipe has no old contents to protect, and must not be replaced by a file.
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-        return fs::write(path, bytes);
+        return fill(&fs::File::create(path)?);
     }
     let path = path.canonicalize().unwrap_or_else(|_| path.into());
-    let mut file = tempfile::Builder::new().make_in(folder_of(&path), |temporary| fs::File::create_new(temporary))?;
-    file.write_all(bytes)?;
+    let file = tempfile::Builder::new().make_in(folder_of(&path), |temporary| fs::File::create_new(temporary))?;
+    fill(file.as_file())?;
     existing.map_or(Ok(()), |existing| file.as_file().set_permissions(existing.permissions()))?;
     if waits {
         file.as_file().sync_data()?;

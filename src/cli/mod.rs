@@ -7,6 +7,7 @@ mod convert;
 mod explore;
 mod faults;
 mod files;
+mod graph;
 mod mutants;
 mod options;
 mod replay;
@@ -56,6 +57,8 @@ enum Command {
     Mutants(mutants::Mutants),
     /// Run a scenario: every faulty set, design error, strategy and size
     Campaign(campaign::Campaign),
+    /// Draw or export the state class graph, the marking graph or the net
+    Graph(graph::Graph),
     /// Convert a net between .apn, TINA .net and PNML
     Convert(convert::Convert),
 }
@@ -81,6 +84,7 @@ impl Command {
             Self::Replay(command) => command.run(limits),
             Self::Mutants(command) => command.run(limits),
             Self::Campaign(command) => command.run(limits),
+            Self::Graph(command) => command.run(limits),
             Self::Convert(command) => command.run(limits),
         }
     }
@@ -120,9 +124,9 @@ fn conclude(outcome: Outcome, as_json: bool) -> Status {
             )
         }
         Error::Net(run) => {
-            note(format_args!("{error}\n\n{}", report::run::text(run).trim_end()));
+            note(format_args!("{error}\n\n{}", report::chart::text(run).trim_end()));
             (
-                Report { text: String::new(), json: json!({"error": run.error, "run": report::run::json(run)}) },
+                Report { text: String::new(), json: json!({"error": run.error, "run": report::chart::json(run)}) },
                 Status::BadInput,
             )
         }

@@ -1,11 +1,12 @@
 //! The options that commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
 use faultnet::formats::{self, FaultFile};
-use faultnet::{Allowance, Error, Fault, Model, Net, Number, Result, Setup, number};
+use faultnet::report::chart::ChartFormat;
+use faultnet::{Allowance, Error, Fault, Model, Net, Number, Result, Run, Setup, number};
 
 use super::{files, note};
 
@@ -56,6 +57,30 @@ pub struct NetOptions {
     horizon: Option<Number>,
 }
 
+#[derive(Args)]
+pub struct Charts {
+    /// Also write the run to this file: a sequence chart as .svg or Mermaid's .mmd, or a trace as .itf.json
+    #[arg(long, value_name = "FILE")]
+    chart: Vec<PathBuf>,
+}
+
+impl Charts {
+    /// Says before any long work that a file cannot be written.
+    pub fn check(&self, input: &Path) -> Result<()> {
+        self.chart.iter().try_for_each(|path| ChartFormat::of_path(path).and_then(|_| files::check_output(path, input)))
+    }
+
+    pub fn write(&self, run: Option<&Run>) -> Result<()> {
+        self.chart.iter().try_for_each(|path| match run {
+            Some(run) => files::write(path, &ChartFormat::of_path(path)?.write(run)),
+            None => {
+                note(format_args!("note: there is no dangerous run, so {} was not written", path.display()));
+                Ok(())
+            }
+        })
+    }
+}
+
 /// A fault file with the nets that it is applied to.
 pub struct Applied {
     pub correct: Net,
@@ -87,7 +112,7 @@ impl NetOptions {
         self.model()?.build(&self.setup())
     }
 
-    pub fn apply(&self, path: &std::path::Path) -> Result<Applied> {
+    pub fn apply(&self, path: &Path) -> Result<Applied> {
         let (model, name) = (self.model()?, path.display().to_string());
         let file = FaultFile::parse(&name, &files::read(path)?)?;
         let mut setup = file.setup(&self.setup())?;

@@ -4,7 +4,7 @@ use faultnet::inject::{self, Scorer};
 use faultnet::report::{self, counted};
 use faultnet::{Error, Limits};
 
-use super::options::{Applied, NetOptions};
+use super::options::{Applied, Charts, NetOptions};
 use super::{Outcome, Status};
 
 #[derive(clap::Args)]
@@ -16,10 +16,13 @@ pub struct Replay {
     /// The fault to play, counted from 1 [default: the first that succeeds, or else the first]
     #[arg(long, short, value_name = "N", alias = "index")]
     number: Option<usize>,
+    #[command(flatten)]
+    charts: Charts,
 }
 
 impl Replay {
     pub fn run(&self, limits: &Limits) -> Outcome {
+        self.charts.check(&self.file)?;
         let Applied { correct, variant, faults } = self.net.apply(&self.file)?;
         let number = match self.number {
             Some(number) => number,
@@ -38,6 +41,7 @@ impl Replay {
         Scorer::new(&correct, limits)?.admit(fault).map_err(|error| error.within(format!("fault {number}")))?;
         let refused = || Error::input(format!("the variant does not allow fault {number}, so there is no run to show"));
         let (score, run) = inject::replay(&variant, fault, limits)?.ok_or_else(refused)?;
+        self.charts.write(Some(&run))?;
         Ok((report::score::replayed(number, score, &run), Status::Done))
     }
 }

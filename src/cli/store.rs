@@ -1,7 +1,8 @@
 //! A campaign's cells, as files.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use faultnet::Result;
 use faultnet::inject::Store;
@@ -12,8 +13,8 @@ pub struct Cells {
     own: PathBuf,
     /// Those of shards, which are copied over as they are needed.
     others: Vec<PathBuf>,
-    loaded: AtomicUsize,
-    saved: AtomicUsize,
+    /// For each cell that was used, whether it is new.
+    used: Mutex<HashMap<String, bool>>,
 }
 
 impl Cells {
@@ -24,12 +25,16 @@ impl Cells {
             return Err(error.help("give `--merge` the folders that the shards had as `-o`"));
         }
         files::create_folder(&own)?;
-        Ok(Self { own, others, loaded: 0.into(), saved: 0.into() })
+        Ok(Self { own, others, used: Mutex::default() })
     }
 
     /// How many cells were there already, and how many are new.
     pub fn counts(&self) -> [usize; 2] {
-        [&self.loaded, &self.saved].map(|count| count.load(Ordering::Relaxed))
+        [false, true].map(|is_new| self.used().values().filter(|other| **other == is_new).count())
+    }
+
+    fn used(&self) -> MutexGuard<'_, HashMap<String, bool>> {
+        self.used.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -43,11 +48,11 @@ impl Store for Cells {
         std::fs::read(self.own.join(key))
             .ok()
             .or_else(borrowed)
-            .inspect(|_| _ = self.loaded.fetch_add(1, Ordering::Relaxed))
+            .inspect(|_| _ = self.used().entry(key.into()).or_insert(false))
     }
 
     fn save(&self, key: &str, bytes: &[u8]) -> Result<()> {
-        self.saved.fetch_add(1, Ordering::Relaxed);
+        self.used().insert(key.into(), true);
         files::write_expendable(&self.own.join(key), bytes)
     }
 }

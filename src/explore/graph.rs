@@ -1,5 +1,6 @@
 //! A whole graph of state classes, kept for analysis.
 
+use petgraph::Direction;
 use petgraph::algo::toposort;
 use petgraph::graph::DiGraph;
 pub use petgraph::graph::NodeIndex;
@@ -7,6 +8,7 @@ use petgraph::visit::EdgeRef;
 
 use super::engine::Engine;
 use super::growth::Growth;
+use super::machine::{Finding, Machine, SituationId};
 use super::search::{Edge, Label, Memory, Sweep, Target};
 use crate::base::{Limits, Result, Stop};
 
@@ -56,10 +58,38 @@ impl Graph {
 
     /// The whole graph, or with `until_cycle` as much as it takes to hold a cycle. An error in the net ends it.
     pub fn explore(engine: &mut Engine, until_cycle: bool, most_states: usize, limits: &Limits) -> Result<Self> {
+        let sweep = if until_cycle { Sweep::Deep } else { Sweep::Broad };
+        Self::explore_until(engine, sweep, most_states, limits, |graph, edges| {
+            if !until_cycle {
+                graph.extend(edges);
+            }
+            until_cycle && graph.extend_until_cycle(edges)
+        })
+    }
+
+    /// At least the states within so many steps of the root.
+    pub fn explore_to(engine: &mut Engine, depth: usize, most_states: usize, limits: &Limits) -> Result<Self> {
+        let mut depths = vec![0];
+        Self::explore_until(engine, Sweep::Broad, most_states, limits, |graph, edges| {
+            graph.extend(edges);
+            edges
+                .iter()
+                .filter(|edge| matches!(edge.target, Target::New(_)))
+                .for_each(|edge| depths.push(depths[edge.source as usize] + 1));
+            depths.last().is_some_and(|last| *last > depth)
+        })
+    }
+
+    fn explore_until(
+        engine: &mut Engine,
+        sweep: Sweep,
+        most_states: usize,
+        limits: &Limits,
+        mut add: impl FnMut(&mut Self, &[Edge]) -> bool,
+    ) -> Result<Self> {
         let (mut graph, net) = (Self::default(), engine.machine.net().clone());
         let mut growth = Growth::new(&net, 0);
-        let mut search =
-            engine.search(false, if until_cycle { Sweep::Deep } else { Sweep::Broad }, Memory::Targets, limits);
+        let mut search = engine.search(false, sweep, Memory::Targets, limits);
         while growth.advance(&mut search, limits)? {
             if let Some(edge) = search.edges().iter().find(|edge| search.space.machine.is_error(edge.label)) {
                 let path = search.path(edge);
@@ -67,9 +97,7 @@ impl Graph {
             }
             if search.states() > most_states {
                 return Err(Stop::States.into());
-            } else if !until_cycle {
-                graph.extend(search.edges());
-            } else if graph.extend_until_cycle(search.edges()) {
+            } else if add(&mut graph, search.edges()) {
                 break;
             }
         }
@@ -80,9 +108,25 @@ impl Graph {
         self.inner.node_count()
     }
 
-    /// The label that first led to a node other than the root or the sink.
-    pub fn entry(&self, node: NodeIndex) -> Label {
-        self.inner[node]
+    /// Of a node other than the sink.
+    pub fn situation(&self, engine: &Engine, node: NodeIndex) -> SituationId {
+        (node != Self::root()).then(|| engine.machine.target(self.inner[node])).flatten().unwrap_or(engine.root)
+    }
+
+    /// For each node, whether it lies on a run that ends.
+    pub fn ending(&self, machine: &Machine) -> Vec<bool> {
+        let last = self
+            .inner
+            .edges_directed(Self::sink(), Direction::Incoming)
+            .filter(|edge| machine.finds(*edge.weight(), &Finding::Ended));
+        let (mut pending, mut is_live): (Vec<_>, _) =
+            (last.map(|edge| edge.source()).collect(), vec![false; self.len()]);
+        while let Some(node) = pending.pop() {
+            if !std::mem::replace(&mut is_live[node.index()], true) {
+                pending.extend(self.inner.neighbors_directed(node, Direction::Incoming));
+            }
+        }
+        is_live
     }
 
     pub fn edges(&self, node: NodeIndex) -> impl Iterator<Item = (Label, NodeIndex)> + Clone {

@@ -21,7 +21,7 @@ pub(crate) use engine::Engine;
 pub(crate) use graph::{Graph, NodeIndex};
 pub(crate) use growth::Growth;
 pub(crate) use lasso::{Lasso, standstill};
-pub(crate) use machine::{Event, Finding, Follow, Machine, Rules, SituationId};
+pub(crate) use machine::{Aspect, Event, Finding, Follow, Machine, Rules, SituationId};
 pub(crate) use one_shot::{OneShot, Question};
 pub(crate) use paths::{Mark, PathGraph};
 pub(crate) use search::{Edge, Label, Memory, Search, Sweep, Target};

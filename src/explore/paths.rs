@@ -49,12 +49,7 @@ impl PathGraph {
 
     fn of(engine: Engine, graph: Graph, is_partial: bool) -> Option<Self> {
         let mut order = graph.order()?;
-        let mut is_live = vec![false; graph.len()];
-        for &node in &order {
-            let mut edges = graph.edges(node);
-            is_live[node.index()] =
-                edges.any(|(label, target)| is_live[target.index()] || engine.machine.finds(label, &Finding::Ended));
-        }
+        let is_live = graph.ending(&engine.machine);
         order.retain(|node| is_live[node.index()]);
         Some(Self { engine, graph, order, is_live, is_partial })
     }
@@ -121,10 +116,7 @@ impl PathGraph {
     }
 
     pub fn situation(&self, node: NodeIndex) -> SituationId {
-        (node != Graph::root())
-            .then(|| self.engine.machine.target(self.graph.entry(node)))
-            .flatten()
-            .unwrap_or(self.engine.root)
+        self.graph.situation(&self.engine, node)
     }
 
     pub fn subset<M: Fn(NodeIndex, NodeIndex) -> Mark>(&self, mark: M) -> Subset<M> {

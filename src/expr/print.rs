@@ -27,6 +27,10 @@ impl Terms {
         self.operand(term, Binding::Or, None)
     }
 
+    pub fn show_as(&self, term: Term, ty: &Type) -> String {
+        self.operand(term, Binding::Or, Some(ty))
+    }
+
     /// The tests, or their opposites, ready to be joined by `&&` or `||`.
     pub fn show_each(&self, tests: &[Term], positive: bool) -> Vec<String> {
         let shown = tests.iter().map(|test| match self.formula(*test, positive) {

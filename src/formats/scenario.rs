@@ -13,6 +13,8 @@ const MOST_REPEATS: usize = 10_000;
 pub struct Scenario {
     /// The path of the net, relative to the scenario's folder.
     pub net: String,
+    /// What it was read from.
+    pub text: Option<String>,
     pub campaign: Campaign,
 }
 
@@ -111,14 +113,16 @@ impl Scenario {
             faulty: stored.faulty.map(Spanned::into_inner),
             variants: stored.variants,
             mutants: stored.mutants,
-            strategies: stored.strategies.map_or(default.strategies, Spanned::into_inner),
-            sizes: amounts
-                .map_or(default.sizes, |amounts| Sizes::Given(amounts.into_iter().map(|(amount, _)| amount).collect())),
+            strategies: stored.strategies.map_or(default.strategies.clone(), Spanned::into_inner),
+            sizes: amounts.map_or(default.sizes.clone(), |amounts| {
+                Sizes::Given(amounts.into_iter().map(|(amount, _)| amount).collect())
+            }),
             placement: stored.placement.unwrap_or_default(),
             repeats: stored.repeats.map_or(default.repeats, Spanned::into_inner),
             seed: stored.seed.unwrap_or(default.seed),
+            ..default
         };
-        Ok(Self { net: stored.net, campaign })
+        Ok(Self { net: stored.net, text: Some(text.into()), campaign })
     }
 }
 

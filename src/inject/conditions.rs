@@ -26,8 +26,11 @@ pub struct Conditions {
     net: Net,
 }
 
+/// A danger's name, and the ways to reach it.
+pub type Cases = (String, Vec<Case>);
+
 /// One way to reach a danger, in the language's syntax. A message that is not named may do anything.
-#[derive(Debug, Clone, Default, PartialEq, serde::Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Case {
     /// Messages that have to come, each with its window.
     pub arrives: Vec<Window>,
@@ -44,7 +47,7 @@ pub struct Case {
     pub for_some: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Window {
     pub message: String,
     /// An interval such as `(3, inf)`.
@@ -140,15 +143,15 @@ impl Ending {
 
 impl Conditions {
     /// Each danger's name and cases. One without cases cannot be reached.
-    pub fn cases(&self) -> Vec<(&str, Vec<Case>)> {
+    pub fn cases(&self) -> Vec<Cases> {
         let describe = |(region, data): &Simplified| self.describe(region, data);
-        self.dangers.iter().map(|(name, regions)| (name.as_str(), regions.iter().map(describe).collect())).collect()
+        self.dangers.iter().map(|(name, regions)| (name.clone(), regions.iter().map(describe).collect())).collect()
     }
 
     fn describe(&self, region: &Region, data: &[Term]) -> Case {
         let (terms, mut case) = (&self.solver.terms, Case::default());
         for (name, column) in self.arrivals.iter().zip(1..) {
-            let (window, name) = (self.window(&region.times, column, 0), name.clone());
+            let (window, name) = (self.grid.window(&region.times, column, 0), name.clone());
             match region.presence[column] {
                 Presence::Comes => case.arrives.push(Window { message: name, window }),
                 Presence::Never => case.never.push(name),
@@ -180,13 +183,6 @@ impl Conditions {
         case.for_some =
             data.iter().flat_map(|part| choices(terms, *part)).unique().map(|symbol| terms.show(symbol)).collect();
         case
-    }
-
-    fn window(&self, times: &Zone, later: usize, earlier: usize) -> String {
-        let (low, low_open) = self.grid.read(times.get(earlier, later)).unwrap_or_default();
-        let (high, high_open) =
-            self.grid.read(times.get(later, earlier)).map_or((None, true), |(high, open)| (Some(high), open));
-        crate::net::Interval { low: -low, low_open, high, high_open, eventually: false }.to_string()
     }
 
     /// A script that declares what a fault fixes, defines each danger's condition, and asserts that one holds.

@@ -58,6 +58,26 @@ impl Coverage {
         pairs
     }
 
+    /// For each place and activity, whether some class has it.
+    pub fn reachable(&self) -> Vec<[bool; 3]> {
+        (0..self.places)
+            .map(|place| {
+                [0, 1, 2].map(|activity| self.ahead[Graph::root().index()].contains(activity * self.places + place))
+            })
+            .collect()
+    }
+
+    /// For each place and activity, the position of the first of the classes that has it.
+    pub fn first_covers(&self, paths: &PathGraph, classes: &[Vec<Label>]) -> Vec<[Option<usize>; 3]> {
+        let mut first = vec![[None; 3]; self.places];
+        for (at, class) in classes.iter().enumerate() {
+            self.vector(paths, class)
+                .ones()
+                .for_each(|pair| _ = first[pair % self.places][pair / self.places].get_or_insert(at));
+        }
+        first
+    }
+
     /// A random walk that gives the place this activity. It finds rare behaviour, which a uniform sample misses.
     fn walk(&self, paths: &PathGraph, pair: usize, random: &mut Random) -> Vec<Label> {
         let (place, wanted) = (pair % self.places, pair / self.places);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::place::{Placement, Placer};
 use super::score::Scorer;
-use crate::base::{Error, Limits, Random, Result, Stop};
+use crate::base::{Error, Limits, Random, Result, Run, Stop};
 use crate::explore::{Engine, Follow, Memory, Rules, Sweep};
 use crate::lang::{Model, Mutant, Setup};
 use crate::net::{Fault, Net};
@@ -25,6 +25,8 @@ pub enum Harm {
         dangers: Vec<String>,
         /// A fault that reveals it, unless the one found is not one that the correct net allows.
         witness: Option<Fault>,
+        /// A dangerous run, under the witness if there is one.
+        run: Box<Run>,
     },
     /// A mutant that can reach this error in the net.
     Broken(String),
@@ -36,6 +38,7 @@ pub enum Harm {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Baseline {
     pub dangers: Vec<String>,
+    pub run: Option<Run>,
     states: usize,
 }
 
@@ -65,7 +68,11 @@ pub fn settle_mutants(model: &Model, setups: &[Setup], limits: &Limits) -> Resul
 impl Baseline {
     pub fn of(correct: &Net, limits: &Limits) -> Result<Self> {
         let checked = settle(correct, Method::Auto, limits)?;
-        Ok(Self { dangers: checked.reached().map(|(name, _)| name.into()).collect(), states: checked.states })
+        Ok(Self {
+            dangers: checked.reached().map(|(name, _)| name.into()).collect(),
+            run: checked.reached().next().map(|(_, run)| run.clone()),
+            states: checked.states,
+        })
     }
 
     /// Whether it took the formula, which visits no states, to settle the net.
@@ -86,13 +93,12 @@ impl Baseline {
     /// Of a variant that the user wrote, in which an error is the user's to hear of.
     pub fn harm(&self, correct: &Net, variant: &Net, limits: &Limits) -> Result<Harm> {
         let checked = settle(variant, self.method(), limits)?;
-        if checked.reached().next().is_none() {
-            return Ok(Harm::None);
-        }
+        let Some((_, first)) = checked.reached().next() else { return Ok(Harm::None) };
         let mut judge = Scorer::new(correct, limits)?;
         let mut runs = checked.reached().map(|(_, run)| run).filter(|run| !run.has_endless_fault());
-        let witness = runs.find(|run| judge.allows(&run.fault)).map(|run| run.fault.clone());
-        Ok(Harm::Some { dangers: checked.reached().map(|(name, _)| name.into()).collect(), witness })
+        let allowed = runs.find(|run| judge.allows(&run.fault));
+        let (witness, run) = (allowed.map(|run| run.fault.clone()), allowed.unwrap_or(first).clone().into());
+        Ok(Harm::Some { dangers: checked.reached().map(|(name, _)| name.into()).collect(), witness, run })
     }
 
     pub fn harm_of_mutant(&self, correct: &Net, mutant: &Result<Net>, limits: &Limits) -> Result<Harm> {

@@ -18,7 +18,7 @@ mod table;
 pub use campaign::{
     Campaign, CampaignResults, Cell, FaultySet, Flaw, Group, Shard, Sizes, Smallest, Store, VariantResult,
 };
-pub use conditions::{Case, Conditions, Window, conditions};
+pub use conditions::{Case, Cases, Conditions, Window, conditions};
 use harm::Baseline;
 pub use harm::{Harm, settle_mutants};
 pub use place::Placement;

@@ -16,6 +16,8 @@ pub struct Suite {
     pub faults: Vec<Fault>,
     /// The number of classes that the strategy looked at, if that was only a sample of them.
     pub sample: Option<usize>,
+    /// For each place and activity, the position of the first class that has it. Empty for `guided`.
+    pub first_covers: Vec<[Option<usize>; 3]>,
 }
 
 /// Works on a model's correct net, under one set of faults.
@@ -43,6 +45,11 @@ impl<'a> Planner<'a> {
         self.generator.classes()
     }
 
+    /// For each place and activity, whether some class has it.
+    pub fn reachable_activities(&mut self) -> Vec<[bool; 3]> {
+        self.generator.activities().0.reachable()
+    }
+
     /// `guided` places its faults by itself.
     pub fn suite(&mut self, strategy: Strategy, amount: &Amount, placement: Placement, seed: u64) -> Result<Suite> {
         if strategy == Strategy::Guided {
@@ -55,7 +62,13 @@ impl<'a> Planner<'a> {
             sample,
         };
         self.placed.extend(new.classes.iter().map(key).zip(self.generator.place(&new, placement, seed)?));
-        Ok(Suite { faults: classes.iter().map(|class| self.placed[&key(class)].clone()).collect(), sample })
+        let (coverage, paths) = self.generator.activities();
+        let first_covers = coverage.first_covers(paths, &classes);
+        Ok(Suite {
+            first_covers,
+            faults: classes.iter().map(|class| self.placed[&key(class)].clone()).collect(),
+            sample,
+        })
     }
 
     /// What the mutants leave of the amount goes to the edges of classes that are as unlike as possible.
@@ -70,6 +83,6 @@ impl<'a> Planner<'a> {
             let (new, repeated): (Vec<_>, Vec<_>) = rest.into_iter().partition(|fault| !faults.contains(fault));
             faults = [faults, new, repeated].concat().into_iter().take(count).collect_vec();
         }
-        Ok(Suite { faults, sample: None })
+        Ok(Suite { faults, sample: None, first_covers: Vec::new() })
     }
 }

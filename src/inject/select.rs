@@ -154,6 +154,10 @@ impl Generator {
         })
     }
 
+    pub(super) fn activities(&mut self) -> (&Coverage, &PathGraph) {
+        (self.coverage.get_or_insert_with(|| Coverage::new(&self.paths)), &self.paths)
+    }
+
     /// One fault for each class. It depends only on the class and the seed.
     pub fn place(&mut self, selection: &Selection, placement: Placement, seed: u64) -> Result<Vec<Fault>> {
         let place = |class: &Vec<Label>| {

@@ -84,8 +84,13 @@ impl Model {
     }
 
     pub fn build(&self, setup: &Setup) -> Result<Net> {
-        let Some(variant) = &setup.variant else { return self.build_with(setup, &[], None) };
+        self.build_uncut(setup)?.with_faults()
+    }
+
+    /// The net as it is written, with its faulty nodes only marked. It is for drawing, not for analysis.
+    pub fn build_uncut(&self, setup: &Setup) -> Result<Net> {
         let correct = self.build_with(setup, &[], None)?;
+        let Some(variant) = &setup.variant else { return Ok(correct) };
         if let Some(changes) = self.changes(variant) {
             return self.build_with(setup, changes, Some(&correct));
         }
@@ -93,7 +98,7 @@ impl Model {
             let names = self.variants().into_iter().map(|(name, _)| name);
             Error::input(format!("the net has no variant `{variant}`")).help(suggestion(variant, names))
         })?;
-        self.build_mutant(&mutant, setup, &correct)
+        self.build_uncut_mutant(&mutant, setup, &correct)
     }
 
     fn changes(&self, variant: &str) -> Option<&[Item]> {
@@ -112,10 +117,8 @@ impl Model {
         self.reject_unknown_constants(setup)?;
         let flat =
             self.items(setup, changes).and_then(|items| elaborate::net(&self.file.name.text, &items, setup, correct));
-        let mut net = flat.map_err(|problem| problem.locate(&sources))??;
+        let net = flat.map_err(|problem| problem.locate(&sources))??;
         setup.faults.iter().filter(|_| correct.is_none()).try_for_each(|allowance| allowance.require_match(&net))?;
-        net.cut();
-        net.add_faults()?;
         Ok(net)
     }
 

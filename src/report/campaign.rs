@@ -117,16 +117,22 @@ pub(super) fn size(amount: &Amount) -> String {
     }
 }
 
+/// The best `K` at the largest size.
+pub(super) fn best(results: &CampaignResults, set: &FaultySet, variant: &VariantResult) -> String {
+    let cells =
+        (0..results.campaign.strategies.len()).filter_map(|strategy| variant.cell(strategy, *set.counts.iter().max()?));
+    match cells.map(|cell| cell.success.mean).reduce(f64::max) {
+        None => "·".into(),
+        Some(_) if !variant.is_revealed() => "missed".into(),
+        Some(ratio) => format!("{ratio:.3}"),
+    }
+}
+
+pub(super) fn estimate(estimate: Estimate) -> String {
+    format!("{:.3}{}", estimate.mean, estimate.margin().map_or(String::new(), |margin| format!(" ±{margin:.3}")))
+}
+
 fn revealed(results: &CampaignResults) -> String {
-    let strategies = 0..results.campaign.strategies.len();
-    let best = |set: &FaultySet, variant: &VariantResult| {
-        let cells = strategies.clone().filter_map(|strategy| variant.cell(strategy, *set.counts.iter().max()?));
-        match cells.map(|cell| cell.success.mean).reduce(f64::max) {
-            None => "·".into(),
-            Some(_) if !variant.is_revealed() => "missed".into(),
-            Some(ratio) => format!("{ratio:.3}"),
-        }
-    };
     let header = ["faulty", "n"]
         .map(String::from)
         .into_iter()
@@ -134,7 +140,7 @@ fn revealed(results: &CampaignResults) -> String {
     let rows = results.sets.iter().map(|set| {
         [fault_list(&set.net), set.classes.n().map_or("too many".into(), grouped)]
             .into_iter()
-            .chain(results.members(Group::Declared).map(|id| best(set, &set.variants[id])))
+            .chain(results.members(Group::Declared).map(|id| best(results, set, &set.variants[id])))
             .collect()
     });
     let legend = results
@@ -154,9 +160,6 @@ fn revealed(results: &CampaignResults) -> String {
 }
 
 fn ratios(results: &CampaignResults, group: Group) -> String {
-    let shown = |estimate: Estimate| {
-        format!("{:.3}{}", estimate.mean, estimate.margin().map_or(String::new(), |margin| format!(" ±{margin:.3}")))
-    };
     let strategies = &results.campaign.strategies;
     let by_size = |pick: fn(Cell) -> Estimate| {
         let first = if matches!(results.amounts[0], Amount::Count(_)) { "k" } else { "γ" };
@@ -165,7 +168,7 @@ fn ratios(results: &CampaignResults, group: Group) -> String {
         let rows = results.amounts.iter().enumerate().map(|(at, amount)| {
             let cells = (0..strategies.len())
                 .filter_map(|strategy| results.overall(group, strategy, at))
-                .map(|cell| shown(pick(cell)));
+                .map(|cell| estimate(pick(cell)));
             std::iter::once(size(amount)).chain(cells).collect()
         });
         table(&std::iter::once(header).chain(rows).collect_vec(), |_| true)

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::text::{counted, fault_list, listed, table, under_faults};
-use super::{Report, run};
+use super::{Report, chart};
 use crate::base::number;
 use crate::formats::exact;
 use crate::net::{FaultKind, Net};
@@ -114,7 +114,7 @@ fn first_runs<'a>(sets: impl IntoIterator<Item = &'a (Net, Checked)>, variant: O
         sets.into_iter().flat_map(|(net, checked)| checked.reached().map(move |(danger, run)| (net, danger, run)));
     let told = runs.unique_by(|(_, danger, _)| *danger).map(|(net, danger, witness)| {
         let cut = net.horizon.iter().map(|horizon| format!(" when runs are cut off at time {}", number::show(horizon)));
-        format!("dangerous: {} can reach {danger}{}\n\n{}", subject(net, variant), cut.format(""), run::text(witness))
+        format!("dangerous: {} can reach {danger}{}\n\n{}", subject(net, variant), cut.format(""), chart::text(witness))
     });
     told.collect()
 }
@@ -186,6 +186,6 @@ fn set_json(net: &Net, checked: &Checked) -> Value {
         "injections": most_arrivals(net),
         "takes_repeats": net.takes_repeats(),
         "horizon": net.horizon.as_ref().map(exact),
-        "runs": checked.reached().map(|(name, witness)| (name.to_owned(), run::json(witness))).collect::<serde_json::Map<_, _>>(),
+        "runs": checked.reached().map(|(name, witness)| (name.to_owned(), chart::json(witness))).collect::<serde_json::Map<_, _>>(),
     })
 }

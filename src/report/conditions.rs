@@ -4,23 +4,30 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::Report;
-use super::text::{counted, listed};
-use crate::inject::{Case, Conditions};
+use super::text::{counted, indented, listed};
+use crate::inject::{Case, Cases, Conditions};
+
+/// Up to `most` cases of each danger.
+pub(super) fn text<'a>(dangers: impl IntoIterator<Item = &'a Cases>, most: usize) -> String {
+    let paragraphs = dangers.into_iter().map(|(name, cases)| match &cases[..] {
+        [] => format!("{name}: not reachable\n"),
+        [only] => format!("{name} is reachable when\n{}", indented(&lines(only).join("\n"))),
+        _ => {
+            let numbered = cases
+                .iter()
+                .take(most)
+                .zip(1..)
+                .map(|(case, number)| format!("{number:>3}. {}\n", lines(case).join("\n     ")));
+            let rest = (cases.len() > most).then(|| "     and so on\n".into());
+            format!("{name} is reachable in {}\n{}", counted(cases.len(), "case"), numbered.chain(rest).format("\n"))
+        }
+    });
+    paragraphs.collect_vec().join("\n")
+}
 
 pub fn report(conditions: &Conditions) -> Report {
     let dangers = conditions.cases();
-    let paragraphs = dangers.iter().map(|(name, cases)| match &cases[..] {
-        [] => format!("{name}: not reachable\n"),
-        [only] => {
-            format!("{name} is reachable when\n{}", lines(only).iter().map(|line| format!("    {line}\n")).format(""))
-        }
-        _ => {
-            let numbered =
-                cases.iter().zip(1..).map(|(case, number)| format!("{number:>3}. {}\n", lines(case).join("\n     ")));
-            format!("{name} is reachable in {}\n{}", counted(cases.len(), "case"), numbered.format("\n"))
-        }
-    });
-    let text = paragraphs.collect_vec().join("\n");
+    let text = text(&dangers, usize::MAX);
     let listed = dangers.iter().map(|(name, cases)| json!({"danger": name, "cases": cases}));
     Report { text, json: json!({"conditions": listed.collect_vec(), "smtlib": conditions.smtlib()}) }
 }

@@ -1,12 +1,17 @@
 //! Results as text for people, and as JSON and CSV for programs.
 
 pub mod campaign;
+pub mod chart;
 pub mod check;
 pub mod conditions;
 mod fault;
+pub mod graph;
+pub mod html;
+pub mod junit;
 pub mod mutants;
+mod palette;
+mod plot;
 pub mod results;
-pub mod run;
 pub mod scan;
 pub mod score;
 pub mod size;

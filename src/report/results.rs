@@ -79,14 +79,22 @@ fn rows<'a>(results: &'a CampaignResults, set: &'a FaultySet) -> impl Iterator<I
     })
 }
 
+pub(super) fn file_stem(name: &str) -> String {
+    const LONGEST: usize = 40;
+    name.split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|part| !part.is_empty())
+        .join("_")
+        .chars()
+        .take(LONGEST)
+        .collect()
+}
+
 /// For each faulty set, a text that is fit for a file's name and differs from the others in more than case.
 pub fn file_stems(results: &CampaignResults) -> Vec<String> {
-    let plain = |node: &String| {
-        node.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|part| !part.is_empty()).join("_")
-    };
     let mut stems: Vec<String> = Vec::new();
     for faulty in results.sets.iter().map(|set| set.net.faulty()) {
-        let mut stem = if faulty.is_empty() { "none".into() } else { faulty.iter().map(plain).join("+") };
+        let mut stem =
+            if faulty.is_empty() { "none".into() } else { faulty.iter().map(|node| file_stem(node)).join("+") };
         while stems.iter().any(|other| other.to_lowercase() == stem.to_lowercase()) {
             stem.push('_');
         }

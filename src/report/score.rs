@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::text::{counted, listed, table};
-use super::{Report, run};
+use super::{Report, chart};
 use crate::base::Run;
 use crate::inject::Score;
 
@@ -48,6 +48,6 @@ pub fn replayed(number: usize, score: Score, played: &Run) -> Report {
         Score { success: true, .. } => "some runs are dangerous; this is one",
         _ => "no run is dangerous; this is one of them",
     };
-    let json = json!({"fault": number, "success": score.success, "sure": score.sure, "run": run::json(played)});
-    Report { text: format!("fault {number}: {summary}\n\n{}", run::text(played)), json }
+    let json = json!({"fault": number, "success": score.success, "sure": score.sure, "run": chart::json(played)});
+    Report { text: format!("fault {number}: {summary}\n\n{}", chart::text(played)), json }
 }

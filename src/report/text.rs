@@ -1,5 +1,6 @@
 //! Tables, lists and numbers in plain text.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 
 use itertools::Itertools;
@@ -20,6 +21,21 @@ pub fn table(rows: &[Vec<String>], right: impl Fn(usize) -> bool) -> String {
         cells.collect::<String>().trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()
+}
+
+/// The text without control characters, which XML cannot hold and a terminal would obey.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_unfit = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
+    if text.contains(is_unfit) { text.replace(is_unfit, "\u{fffd}").into() } else { text.into() }
+}
+
+/// Lines of about this width, of which all but the first are set in.
+pub fn wrapped(text: &str, width: usize) -> Vec<String> {
+    let options = textwrap::Options::new(width).subsequent_indent("\u{a0}\u{a0}").break_words(false);
+    textwrap::wrap(text, options.word_splitter(textwrap::WordSplitter::NoHyphenation))
+        .into_iter()
+        .map(Into::into)
+        .collect()
 }
 
 pub fn indented(text: &str) -> String {

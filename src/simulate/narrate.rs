@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::{Action, Marking, World};
-use crate::base::{Happening, Mishap, Number, RunEvent};
-use crate::expr::{Expr, PlaceId, Value};
+use crate::base::{Datum, Happening, Mishap, Number, RunEvent};
+use crate::expr::{Expr, PlaceId, Type, Value, VarId};
 use crate::net::{Effect, Hit, Injection, Net, Place, PlaceKind, Property};
 
 pub fn given(net: &Net, world: &World) -> Vec<(String, String)> {
@@ -34,8 +34,7 @@ pub fn event(marking: &Marking, action: &Action, time: &Number) -> RunEvent {
             (Happening::Fires, net.local_name(node, &net.transitions[*transition].name).into())
         }
     };
-    let (effects, mishaps, cause) = Default::default();
-    RunEvent { time: time.clone(), node: name(node), happening, subject, effects, mishaps, cause }
+    RunEvent::new(time.clone(), name(node), happening, subject)
 }
 
 fn arrival(net: &Net, id: PlaceId, values: &[Value]) -> (Happening, String) {
@@ -78,6 +77,74 @@ pub fn effects(net: &Net, action: &Action, results: &[Vec<Value>]) -> Vec<String
         }
     });
     told.collect()
+}
+
+/// The receiver and the token of each message that a firing sends.
+pub fn sent(net: &Net, action: &Action, results: &[Vec<Value>]) -> Vec<(String, String)> {
+    let Action::Fire { transition, .. } = action else { return Vec::new() };
+    let transition = &net.transitions[*transition];
+    let puts = transition.effects.iter().zip(results).filter_map(|(effect, values)| match effect {
+        Effect::Put((place, _), ..) => Some((&net.places[*place], values)),
+        _ => None,
+    });
+    let messages =
+        puts.filter(|(place, _)| place.node != transition.node && place.is_filled_from_outside() && !place.is_added);
+    messages
+        .map(|(place, values)| {
+            (net.nodes[place.node].name.clone(), token(net.local_name(place.node, &place.name), place, values))
+        })
+        .collect()
+}
+
+fn datum(ty: &Type, value: &Value) -> Datum {
+    match ty {
+        Type::Bool => Datum::Bool(value.is_true()),
+        Type::Real => Datum::Real(value.number()),
+        Type::Enum(_) => Datum::Name(ty.show(value)),
+        Type::Int | Type::Range(..) => Datum::Int(value.number()),
+    }
+}
+
+pub fn holdings(
+    marking: &Marking,
+    places: impl Iterator<Item = PlaceId>,
+    variables: impl Iterator<Item = VarId>,
+) -> Vec<(String, Datum)> {
+    let net = marking.net;
+    let places = places.map(|id| {
+        let place = &net.places[id];
+        let fields = |values: &[Value]| {
+            place
+                .fields
+                .iter()
+                .zip(values)
+                .map(|(field, value)| (field.name.clone(), datum(&field.ty, value)))
+                .collect()
+        };
+        let tokens = Datum::Tokens(marking.tokens[id].iter().map(|token| fields(&token.fields)).collect());
+        (place.name.clone(), if place.is_counter() { Datum::Int(marking.count(id).into()) } else { tokens })
+    });
+    places
+        .chain(
+            variables.map(|id| (net.variables[id].name.clone(), datum(&net.variables[id].ty, &marking.variables[id]))),
+        )
+        .collect()
+}
+
+/// What the action has touched, as it stands in the marking after it.
+pub fn changes(marking: &Marking, action: &Action) -> Vec<(String, Datum)> {
+    match action {
+        Action::Release(..) => Vec::new(),
+        Action::Arrive(place, _) => holdings(marking, [*place].into_iter(), [].into_iter()),
+        Action::Fire { transition, .. } => {
+            let transition = &marking.net.transitions[*transition];
+            holdings(
+                marking,
+                transition.emptied().chain(transition.puts().map(|arc| arc.0)),
+                transition.sets().map(|set| set.0),
+            )
+        }
+    }
 }
 
 /// The places and variables that the properties name, as they stand.

@@ -58,11 +58,14 @@ pub fn confirm(net: &Net, script: &Script, danger: Option<usize>) -> crate::base
 
 /// The run, up to the first error in the net or the moment that `until` is met.
 fn play(net: &Net, script: &Script, until: Option<&Property>) -> Result<Run, String> {
-    let run = Run { given: narrate::given(net, &script.world), fault: script.world.fault(net), ..Run::default() };
+    let nodes = net.nodes.iter().map(|node| (node.name.clone(), node.faulty)).collect();
+    let mut run =
+        Run { nodes, given: narrate::given(net, &script.world), fault: script.world.fault(net), ..Run::default() };
     let marking = match Marking::initial(net, &script.world) {
         Ok(marking) => marking,
         Err(refusal) => return conclude(run, Err(refusal), &script.ending),
     };
+    run.start = narrate::holdings(&marking, 0..net.places.len(), 0..net.variables.len());
     let watched = until.map_or(&net.dangers[..], std::slice::from_ref);
     let mut player = Player {
         net,
@@ -158,6 +161,8 @@ impl Player<'_> {
         let put = self.marking.put_of(action);
         let results = self.marking.apply(action);
         event.effects = narrate::effects(self.net, action, results.as_deref().unwrap_or_default());
+        event.sent = narrate::sent(self.net, action, results.as_deref().unwrap_or_default());
+        event.changes = narrate::changes(&self.marking, action);
         self.record.add(self.net, &mut self.run, event, action, ending.map(|(.., since)| (since, put)));
         self.times.push(self.run.end.clone());
         results.and_then(|_| self.look())

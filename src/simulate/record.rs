@@ -1,7 +1,7 @@
 //! Writes down a run as it is played: its events, and the fault that would make it possible.
 
 use super::{Action, narrate};
-use crate::base::{Arrival, FaultKind, Map, Mishap, Run, RunEvent, Site, Strike};
+use crate::base::{Arrival, FaultKind, Happening, Map, Mishap, Run, RunEvent, Site, Strike};
 use crate::net::{Chore, Net, Sendings};
 
 #[derive(Default)]
@@ -9,6 +9,7 @@ pub struct Record {
     /// For each step, the last event that is shown by then.
     shown: Vec<usize>,
     sendings: Sendings,
+    crashed: Vec<String>,
     /// What has struck the token of each step and `put`, and the site if the fault fixes that token's delay.
     struck: Map<(usize, usize), (Site, Mishap)>,
 }
@@ -27,7 +28,8 @@ impl Record {
         let mut is_shown = true;
         match action {
             Action::Release(place, _) => {
-                is_shown = !net.places[*place].is_added || net.places[*place].copy_of.is_some();
+                let is_moot = event.happening == Happening::Expires && self.crashed.contains(&event.node);
+                is_shown = !is_moot && (!net.places[*place].is_added || net.places[*place].copy_of.is_some());
                 if let Some((site, mishap)) = ending.and_then(|(since, put)| self.struck.remove(&(since, put?))) {
                     event.mishaps.extend((site.kind != FaultKind::Restart).then_some(mishap));
                     run.fault.strikes.entry(site).or_default().after =
@@ -55,7 +57,11 @@ impl Record {
                 is_shown = exposure.chore != Some(Chore::Silent) || exposure.strikes > 0;
             }
         }
-        run.events.extend(is_shown.then_some(event));
+        self.crashed.extend(event.is_crash().then(|| event.node.clone()));
+        match run.events.last_mut().filter(|_| !is_shown) {
+            Some(last) => last.changes.extend(event.changes),
+            None => run.events.push(event),
+        }
         self.shown.push(run.events.len().saturating_sub(1));
     }
 }

@@ -2,6 +2,7 @@
 
 mod check;
 mod formula;
+mod graph;
 mod reach;
 mod scan;
 mod size;
@@ -11,6 +12,7 @@ mod unroll;
 mod unused;
 
 pub use check::{CheckOptions, Checked, Judgement, Method, Verdict, check, goals};
+pub use graph::{State, StateGraph, Step, View};
 pub use scan::{Scan, Stretch};
 pub use size::{Size, size};
 pub use tolerance::{Combinations, minimal_sets};

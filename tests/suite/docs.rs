@@ -26,7 +26,7 @@ fn rerun(page: &str) -> String {
 
 #[test]
 fn transcripts_are_current() {
-    for file in ["README.md", "docs/tutorial.md", "docs/faults.md", "docs/mutants.md"].map(path) {
+    for file in ["README.md", "docs/tutorial.md", "docs/faults.md", "docs/mutants.md", "docs/method.md"].map(path) {
         let (page, is_updating) = (fs::read_to_string(&file).unwrap(), std::env::var_os("FAULTNET_UPDATE").is_some());
         let current = rerun(&page);
         if is_updating {

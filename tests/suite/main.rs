@@ -11,6 +11,7 @@ mod language;
 mod method;
 mod milder_faults;
 mod mutants;
+mod pictures;
 mod random_nets;
 mod semantics;
 mod support;

@@ -87,7 +87,7 @@ fn harm_is_what_the_plain_search_says_and_each_witness_succeeds() {
                 Harm::None => assert_eq!(plain().unwrap(), [""; 0], "{seed} {}", mutant.name),
                 Harm::Broken(_) => assert!(plain().is_err(), "{seed} {}", mutant.name),
                 Harm::Open(_) => {}
-                Harm::Some { dangers, witness } => {
+                Harm::Some { dangers, witness, .. } => {
                     assert_eq!(&plain().unwrap(), dangers, "{seed} {}", mutant.name);
                     let scores = inject::score(&nets[0], &net, witness.as_slice(), &Limits::default()).unwrap();
                     assert!(scores.iter().all(|score| score.success), "{seed} {}", mutant.name);

@@ -12,6 +12,7 @@ mod kinship;
 mod layout;
 mod monitors;
 mod pins;
+mod portrait;
 mod regions;
 mod strikes;
 mod tidy;
@@ -22,6 +23,7 @@ use std::sync::Arc;
 
 use self::layout::Layout;
 use self::pins::Pins;
+pub use self::portrait::Aspect;
 use super::interner::Interner;
 use super::search::Label;
 use super::time::Passage;

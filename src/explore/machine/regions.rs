@@ -100,6 +100,24 @@ impl Layout {
             && (self.net.horizon.is_some() || self.binding(cells, region).next().is_none())
     }
 
+    /// The cells of data that nothing can look at any more.
+    fn unread(&self, may_fire: &[bool]) -> impl Iterator<Item = usize> {
+        let mut is_read = vec![false; self.net.variables.len()];
+        may_fire.iter().positions(|&may| may).flat_map(|id| &self.reads[id]).for_each(|&var| is_read[var] = true);
+        let variables = is_read.into_iter().positions(|read| !read).map(|var| self.variables + var);
+        let places = self.structure.consumers.iter().positions(|consumers| !consumers.iter().any(|&id| may_fire[id]));
+        variables.chain(places.flat_map(|place| self.places[place].all_fields())).filter(|&cell| !self.observed[cell])
+    }
+
+    /// The cells that have been blanked.
+    pub(super) fn forgotten(&self, cells: &[u32]) -> Vec<usize> {
+        match self.regions.len() {
+            _ if cells[STARTED] == 0 => self.data_cells().collect(),
+            1 => Vec::new(),
+            _ => self.unread(&Prospects::of(self, cells).may_fire).collect(),
+        }
+    }
+
     fn is_one_node(&self, region: usize) -> bool {
         self.regions[region].iter().map(|&id| self.timers[id].node).all_equal()
     }
@@ -187,14 +205,7 @@ impl Machine {
                 });
             }
         }
-        let mut is_read = vec![false; layout.net.variables.len()];
-        may_fire.iter().positions(|&may| may).flat_map(|id| &layout.reads[id]).for_each(|&var| is_read[var] = true);
-        let unread_variables = is_read.iter().positions(|&read| !read).map(|var| layout.variables + var);
-        let unread_places =
-            layout.structure.consumers.iter().positions(|consumers| !consumers.iter().any(|&id| may_fire[id]));
-        for cell in unread_variables.chain(unread_places.flat_map(|place| layout.places[place].all_fields())) {
-            cells[cell] *= u32::from(layout.observed[cell]);
-        }
+        layout.unread(&may_fire).for_each(|cell| cells[cell] = 0);
         true
     }
 }

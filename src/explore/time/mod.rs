@@ -63,6 +63,22 @@ impl Grid {
         Number::from(whole.reduce(|a, b| a.gcd(&b)).unwrap_or(UBig::ONE)) / scale
     }
 
+    /// The values that one point less another can have, such as `(3, inf)`.
+    pub fn window(&self, zone: &Zone, later: usize, earlier: usize) -> String {
+        let (high, high_open) =
+            self.read(zone.get(later, earlier)).map_or((None, true), |(high, open)| (Some(high), open));
+        let (low, low_open) = self.read(zone.get(earlier, later)).unzip();
+        let window = Interval {
+            low: -low.unwrap_or_default(),
+            low_open: low_open.unwrap_or(true),
+            high,
+            high_open,
+            eventually: false,
+        }
+        .to_string();
+        if low_open.is_some() { window } else { window.replacen("(0", "(-inf", 1) }
+    }
+
     /// A bound as a time and whether it is strict, or `None` if it is none.
     pub fn read(&self, bound: Bound) -> Option<(Number, bool)> {
         (bound != UNBOUNDED).then(|| (Number::from(bound >> 1) * &self.tick, bound & 1 == 0))

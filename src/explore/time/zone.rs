@@ -206,6 +206,11 @@ impl Zone {
         add(self.get(last, first), delay.map_or(ZERO, |delay| delay.shortest)) >= ZERO
     }
 
+    /// Whether the bound from `i` to `j` says no more than those by way of `via`.
+    pub fn is_implied_via(&self, i: usize, via: usize, j: usize) -> bool {
+        self.get(i, j) >= add(self.get(i, via), self.get(via, j))
+    }
+
     pub fn includes(&self, other: &Self) -> bool {
         self.bounds.iter().zip(&other.bounds).all(|(wide, narrow)| wide >= narrow)
     }

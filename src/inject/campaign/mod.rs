@@ -33,6 +33,8 @@ pub struct Campaign {
     pub placement: Placement,
     pub repeats: usize,
     pub seed: u64,
+    /// Also work out danger conditions, for a report.
+    pub explains: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -53,7 +55,7 @@ impl Default for Campaign {
     fn default() -> Self {
         let (setup, faulty, variants, mutants, placement) = Default::default();
         let (strategies, sizes) = (Strategy::OF_THE_PAPER.into(), Sizes::Fitting);
-        Self { setup, faulty, variants, mutants, strategies, sizes, placement, repeats: 20, seed: 1 }
+        Self { setup, faulty, variants, mutants, strategies, sizes, placement, repeats: 20, seed: 1, explains: false }
     }
 }
 

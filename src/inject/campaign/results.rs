@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::Campaign;
-use crate::base::Stop;
-use crate::inject::{Amount, Classes, Estimate, Harm, Score, Suite};
+use crate::base::{Run, Stop};
+use crate::inject::{Amount, Cases, Classes, Estimate, Harm, Score, Suite};
 use crate::lang::Mutant;
 use crate::net::{Fault, Net};
 
@@ -43,7 +43,11 @@ pub struct FaultySet {
     pub net: Net,
     /// The dangers that the correct net reaches.
     pub dangers: Vec<String>,
+    /// A run to the first of them.
+    pub run: Option<Run>,
     pub classes: Classes,
+    /// For each place and activity, whether some class has it.
+    pub reachable: Vec<[bool; 3]>,
     /// `k` for each amount.
     pub counts: Vec<usize>,
     /// For each strategy, the largest suite of the first seed.
@@ -57,6 +61,8 @@ pub struct FaultySet {
 #[derive(Debug)]
 pub struct VariantResult {
     pub harm: Harm,
+    /// Its danger conditions, if the campaign explains and they are quick to find.
+    pub conditions: Option<Vec<Cases>>,
     /// By strategy, then by seed, then in the order of selection. Empty unless it is harmful.
     pub(super) scores: Vec<Vec<Vec<Score>>>,
     /// For each of the set's distinct faults.

@@ -8,7 +8,9 @@ use super::cells::{Key, Store};
 use super::{Campaign, FaultySet, Flaw, VariantResult};
 use crate::base::{Error, IndexSet, Limits, Result};
 use crate::inject::guide::Fold;
-use crate::inject::{Amount, Baseline, Classes, Harm, Planner, Score, Strategy, Suite, score_admitted};
+use crate::inject::{
+    Amount, Baseline, Cases, Classes, Harm, Planner, Score, Strategy, Suite, conditions, score_admitted,
+};
 use crate::lang::{Model, Setup};
 use crate::net::{Fault, Net};
 
@@ -38,7 +40,7 @@ type Plan = (Strategy, Option<Fold>);
 struct Suites {
     faults: Vec<Fault>,
     picks: Vec<Vec<usize>>,
-    sample: Option<usize>,
+    first: Suite,
 }
 
 impl<'a> SetWork<'a> {
@@ -85,16 +87,20 @@ impl<'a> SetWork<'a> {
         let key = Key::new("suites", (self.correct.fingerprint(), plan, count, placement, repeats, seed, guidance));
         let suites = key.or_work(*store, || {
             let (planner, amount) = (self.planner()?, Amount::Count(count));
-            let (mut distinct, mut picks, mut first_sample) = (IndexSet::default(), Vec::new(), None);
+            let (mut distinct, mut picks, mut first) = (IndexSet::default(), Vec::new(), None);
             for seed in (0..*repeats as u64).map(|repeat| seed.wrapping_add(repeat)) {
-                let Suite { faults, sample } = match fold {
+                let suite = match fold {
                     Some(_) => planner.guided(&amount, seed, fold)?,
                     None => planner.suite(strategy, &amount, *placement, seed)?,
                 };
-                first_sample.get_or_insert(sample);
-                picks.push(faults.into_iter().map(|fault| distinct.insert_full(fault).0).collect());
+                first.get_or_insert_with(|| suite.clone());
+                picks.push(suite.faults.into_iter().map(|fault| distinct.insert_full(fault).0).collect());
             }
-            Ok(Suites { faults: distinct.into_iter().collect(), picks, sample: first_sample.flatten() })
+            Ok(Suites {
+                faults: distinct.into_iter().collect(),
+                picks,
+                first: first.ok_or_else(|| Error::input("a campaign needs at least one seed"))?,
+            })
         })?;
         Ok((key, suites))
     }
@@ -106,6 +112,8 @@ impl<'a> SetWork<'a> {
         let counts: Vec<usize> = amounts.iter().map(|amount| amount.of(&classes)).try_collect()?;
         let (plans, largest) = (self.plans(), counts.iter().copied().max().unwrap_or(1));
         let suites: Vec<(Key, Suites)> = plans.iter().map(|&plan| self.suites(plan, largest)).try_collect()?;
+        let reachable = Key::new("activities", self.correct.fingerprint())
+            .or_work(*store, || Ok(self.planner()?.reachable_activities()))?;
         self.planner = None;
         let baseline =
             Key::new("baseline", self.correct.fingerprint()).or_work(*store, || Baseline::of(&self.correct, limits))?;
@@ -127,14 +135,15 @@ impl<'a> SetWork<'a> {
             |&id: &usize| trial.judge(&flaws[id]).map_err(|error| error.within(format!("variant {}", flaws[id].name)));
         let variants = variants.par_iter().with_max_len(1).map(judge).collect::<Vec<_>>().into_iter().try_collect()?;
 
-        let first = |(_, suites): &(Key, Suites)| Suite {
-            faults: suites.picks[0].iter().map(|&id| suites.faults[id].clone()).collect(),
-            sample: suites.sample,
-        };
-        let (suites, faults) = (suites.iter().take(campaign.strategies.len()).map(first).collect(), trial.faults);
+        let (suites, faults) = (
+            suites.iter().take(campaign.strategies.len()).map(|(_, suites)| suites.first.clone()).collect(),
+            trial.faults,
+        );
         Ok(FaultySet {
             net: self.correct.clone(),
             dangers: baseline.dangers,
+            run: baseline.run,
+            reachable,
             classes,
             counts,
             suites,
@@ -166,9 +175,10 @@ impl Trial<'_> {
             None => self.baseline.harm(correct, net.as_ref().map_err(Error::clone)?, limits),
         })?;
         let (Harm::Some { .. }, Ok(net)) = (&harm, net) else {
-            return Ok(VariantResult { harm, scores: Vec::new(), by_fault: Vec::new() });
+            return Ok(VariantResult { harm, scores: Vec::new(), by_fault: Vec::new(), conditions: None });
         };
         let by_fault = self.scores(&net)?;
+        let conditions = if campaign.explains && flaw.mutant.is_none() { self.conditions(&net)? } else { None };
         let scores = campaign.strategies.iter().map(|&strategy| {
             let guides =
                 flaw.mutant.as_ref().filter(|_| strategy == Strategy::Guided).map(|mutant| Fold::of(mutant).other());
@@ -177,7 +187,17 @@ impl Trial<'_> {
             let of_seed = |picks: &Vec<usize>| picks.iter().map(|&id| by_fault[self.numbers[plan][id]]).collect();
             self.suites[plan].1.picks.iter().map(of_seed).collect()
         });
-        Ok(VariantResult { harm, scores: scores.collect(), by_fault })
+        Ok(VariantResult { harm, scores: scores.collect(), by_fault, conditions })
+    }
+
+    /// `None` if they take more than a short search.
+    fn conditions(&self, net: &Net) -> Result<Option<Vec<Cases>>> {
+        const MOST_STATES: usize = 6000;
+        let Context { store, limits, .. } = self.work.context;
+        Key::new("conditions", net.fingerprint()).or_work(*store, || {
+            let found = conditions(net, &limits.capped(MOST_STATES)).ok().map(|conditions| conditions.cases());
+            Ok(limits.check().map(|()| found)?)
+        })
     }
 
     /// Each plan's scores are a cell, but those that are missing are worked out together.

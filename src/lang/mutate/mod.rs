@@ -74,6 +74,10 @@ impl Model {
 
     /// `correct` is the correct net under the same setup.
     pub fn build_mutant(&self, mutant: &Mutant, setup: &Setup, correct: &Net) -> Result<Net> {
+        self.build_uncut_mutant(mutant, setup, correct)?.with_faults()
+    }
+
+    pub(super) fn build_uncut_mutant(&self, mutant: &Mutant, setup: &Setup, correct: &Net) -> Result<Net> {
         // Without its name it cannot clash with a copy that was pasted into the net.
         let extended = Self::parse(
             &self.source.name,

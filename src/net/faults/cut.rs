@@ -28,7 +28,7 @@ impl Net {
     }
 
     /// Removes the places, variables and transitions of the nodes marked faulty, and the arcs to them.
-    pub(crate) fn cut(&mut self) {
+    pub(super) fn cut(&mut self) {
         let faulty: Vec<bool> = self.nodes.iter().map(|node| node.faulty).collect();
         let places = renumber(self.places.iter().map(|place| !faulty[place.node]));
         let variables = renumber(self.variables.iter().map(|variable| !faulty[variable.node]));

@@ -137,13 +137,14 @@ impl Net {
         charges.iter().filter_map(|&id| self.allowances[id].budget()).min().map(|most| most as usize)
     }
 
-    /// Rewrites the net, already cut, for its allowances.
-    pub(crate) fn add_faults(&mut self) -> Result<()> {
-        if self.allowances.is_empty() {
-            return Ok(());
+    /// The net with its faulty nodes cut out, and rewritten for its allowances.
+    pub(crate) fn with_faults(mut self) -> Result<Self> {
+        self.cut();
+        if !self.allowances.is_empty() {
+            self.add_node_faults();
+            self.add_link_faults()?;
         }
-        self.add_node_faults();
-        self.add_link_faults()
+        Ok(self)
     }
 
     /// Refuses a fault whose strikes the allowances do not cover, or that contradict one another.

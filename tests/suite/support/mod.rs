@@ -1,6 +1,7 @@
 //! What the tests share.
 
 pub mod assertions;
+pub mod browser;
 pub mod brute_force;
 pub mod generate;
 
