@@ -42,6 +42,8 @@ pub mod inject;
 
 pub mod formats;
 
+pub mod programs;
+
 pub mod report;
 
 pub use base::{Datum, Diagnostic, Error, Happening, Limits, Mishap, Number, Result, Run, RunEvent, Stop, number};

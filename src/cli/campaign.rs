@@ -2,10 +2,11 @@ use std::path::{Path, PathBuf};
 
 use faultnet::formats::{self, FaultFile, Scenario};
 use faultnet::inject::{self, CampaignResults, Shard, Store};
+use faultnet::report::programs::Trial;
 use faultnet::report::{self, Report, counted};
 use faultnet::{Fault, Limits, Model, Result};
 use itertools::Itertools;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::faults::Method;
 use super::store::Cells;
@@ -63,22 +64,43 @@ impl Campaign {
         limits: &Limits,
     ) -> Outcome {
         let results = campaign.run(model, store, limits)?;
-        let (mut text, json) =
-            (report::campaign::text(&results), report::results::json(&results, &formats::fingerprint(model.text())));
+        let mut text = report::campaign::text(&results);
         self.junit.iter().try_for_each(|path| files::write(path, &report::junit::campaign(&results)))?;
         if let Some(folder) = &self.output {
-            // A campaign that was cut short must not replace the results of a whole one.
-            let is_aside = !results.unfinished.is_empty() && folder.join("results.json").exists();
-            let folder = if is_aside { folder.join("partial") } else { folder.clone() };
-            write(&folder, model, &results, &json)?;
-            write_page(&folder, report::html::campaign(&results, model, scenario))?;
+            let folder = save(folder, &results, model, scenario, None)?;
             text += &format!("\nThe report, the results and the fault files are in {}\n", folder.display());
         }
+        let json = report::results::json(&results, &formats::fingerprint(model.text()));
         Ok((Report { text, json }, if results.unfinished.is_empty() { Status::Done } else { Status::Inconclusive }))
     }
 }
 
-fn write(folder: &Path, model: &Model, results: &CampaignResults, json: &Value) -> Result<()> {
+/// Runs the scenario's campaign, and saves it with the trial in its report.
+pub fn run_into(folder: &Path, scenario: &Scenario, model: &Model, trial: &Trial, limits: &Limits) -> Result<()> {
+    let results = inject::Campaign { explains: true, ..scenario.campaign.clone() }.run(
+        model,
+        &Cells::new(folder, &[])?,
+        limits,
+    )?;
+    save(folder, &results, model, scenario.text.as_deref(), Some(trial)).map(drop)
+}
+
+/// Returns the folder that it wrote to.
+fn save(
+    folder: &Path,
+    results: &CampaignResults,
+    model: &Model,
+    scenario: Option<&str>,
+    trial: Option<&Trial>,
+) -> Result<PathBuf> {
+    // A campaign that was cut short must not replace the results of a whole one.
+    let is_aside = !results.unfinished.is_empty() && folder.join("results.json").exists();
+    let folder = if is_aside { folder.join("partial") } else { folder.into() };
+    write(&folder, model, results)?;
+    write_page(&folder, "report.html", report::html::campaign(results, model, scenario, trial)).map(|()| folder)
+}
+
+fn write(folder: &Path, model: &Model, results: &CampaignResults) -> Result<()> {
     let campaign = &results.campaign;
     files::create_folder(&folder.join("faults"))?;
     for (at, (set, stem)) in results.sets.iter().zip(report::results::file_stems(results)).enumerate() {
@@ -106,15 +128,18 @@ fn write(folder: &Path, model: &Model, results: &CampaignResults, json: &Value) 
     }
     files::write(&folder.join("junit.xml"), &report::junit::campaign(results))?;
     files::write(&folder.join("results.csv"), &report::results::csv(results))?;
-    files::write(&folder.join("results.json"), &format!("{json:#}\n"))
+    files::write(
+        &folder.join("results.json"),
+        &format!("{:#}\n", report::results::json(results, &formats::fingerprint(model.text()))),
+    )
 }
 
-pub fn write_page(folder: &Path, page: report::html::Page) -> Result<()> {
+pub fn write_page(folder: &Path, file: &str, page: report::html::Page) -> Result<()> {
     files::create_folder(&folder.join("charts"))?;
     for (name, svg) in page.charts {
         files::write_expendable(&folder.join("charts").join(name + ".svg"), svg.as_bytes())?;
     }
-    files::write(&folder.join("report.html"), &page.html)
+    files::write(&folder.join(file), &page.html)
 }
 
 fn shard(text: &str) -> Result<Shard, &'static str> {

@@ -1,7 +1,7 @@
 //! Reads text, and writes it so that no file is ever left half written.
 
 use std::fs;
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, Read, Write};
 use std::path::Path;
 
 use faultnet::formats::{self, NetFormat, Scenario};
@@ -21,6 +21,26 @@ pub fn bytes(path: &Path) -> Result<Vec<u8>> {
 
 pub fn read(path: &Path) -> Result<String> {
     formats::text(&path.display().to_string(), &bytes(path)?).map(Into::into)
+}
+
+/// The lines of a file of any length, or of standard input for `-`.
+pub fn lines(path: &Path) -> Result<impl Iterator<Item = Result<String>>> {
+    const LONGEST_LINE: u64 = 1 << 22;
+    let unreadable = |error: io::Error| Error::input(format!("cannot read {}: {error}", path.display()));
+    let bytes: Box<dyn Read> = if path == Path::new("-") {
+        Box::new(io::stdin())
+    } else {
+        Box::new(fs::File::open(path).map_err(unreadable)?)
+    };
+    let mut text = io::BufReader::new(encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes));
+    Ok(std::iter::from_fn(move || {
+        let mut line = String::new();
+        match text.by_ref().take(LONGEST_LINE).read_line(&mut line) {
+            Ok(0) => None,
+            Ok(length) if length as u64 == LONGEST_LINE => Some(Err(Error::input("the line is longer than 4 MiB"))),
+            outcome => Some(outcome.map(|_| line).map_err(unreadable)),
+        }
+    }))
 }
 
 pub fn format(path: &Path) -> NetFormat {

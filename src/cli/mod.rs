@@ -1,4 +1,4 @@
-//! The command line: one small file a command, and the only code that touches files, clocks and signals.
+//! The command line: one small file a command, and the only code that touches the user's files and signals.
 
 mod campaign;
 mod check;
@@ -8,6 +8,8 @@ mod explore;
 mod faults;
 mod files;
 mod graph;
+mod inject;
+mod monitor;
 mod mutants;
 mod options;
 mod replay;
@@ -30,7 +32,7 @@ const STACK_BYTES: usize = 512 << 20;
 #[derive(Parser)]
 #[command(
     version,
-    after_help = "Exit status: 0 done, or safe; 1 dangerous, or a goal not reached; 2 bad input; 3 inconclusive"
+    after_help = "Exit status: 0 done, or safe; 1 dangerous, a goal not reached, or a test failed; 2 bad input; 3 inconclusive"
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -57,6 +59,10 @@ enum Command {
     Mutants(mutants::Mutants),
     /// Run a scenario: every faulty set, design error, strategy and size
     Campaign(campaign::Campaign),
+    /// Run faults against real programs, with the net as the oracle
+    Inject(inject::Inject),
+    /// Judge a recorded log against the net
+    Monitor(monitor::Monitor),
     /// Draw or export the state class graph, the marking graph or the net
     Graph(graph::Graph),
     /// Convert a net between .apn, TINA .net and PNML
@@ -84,6 +90,8 @@ impl Command {
             Self::Replay(command) => command.run(limits),
             Self::Mutants(command) => command.run(limits),
             Self::Campaign(command) => command.run(limits),
+            Self::Inject(command) => command.run(limits),
+            Self::Monitor(command) => command.run(limits),
             Self::Graph(command) => command.run(limits),
             Self::Convert(command) => command.run(limits),
         }
@@ -93,7 +101,10 @@ impl Command {
 pub fn main() -> ExitCode {
     let Arguments { command, common } = Arguments::parse();
     let limits = Limits::default();
-    let watchdog = watchdog::start(&common, &limits, move |stop| conclude(Err(stop.into()), common.json) as i32);
+    let watchdog = watchdog::start(&common, &limits, move |stop| {
+        faultnet::programs::kill_all();
+        conclude(Err(stop.into()), common.json) as i32
+    });
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(common.threads.map_or(0, usize::from))
         .stack_size(STACK_BYTES)

@@ -101,6 +101,7 @@ impl NetOptions {
             only: split(&self.only).into_iter().chain(added).collect(),
             injections: self.injections.map(usize::from),
             horizon: self.horizon.clone(),
+            ..Setup::default()
         }
     }
 

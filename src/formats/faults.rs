@@ -173,6 +173,20 @@ impl FaultFile {
         })
     }
 
+    /// The setup that the file records, and `fallback` wherever it says nothing.
+    pub fn setup_over(&self, fallback: &Setup) -> Result<Setup> {
+        let own = self.setup(&Setup::default())?;
+        let inherited = fallback.constants.iter().filter(|(name, _)| !self.constants.contains_key(name)).cloned();
+        Ok(Setup {
+            faulty: if own.faulty.is_empty() && self.format.is_none() { fallback.faulty.clone() } else { own.faulty },
+            faults: if own.faults.is_empty() { fallback.faults.clone() } else { own.faults },
+            constants: inherited.chain(own.constants).collect(),
+            injections: own.injections.or(fallback.injections),
+            horizon: own.horizon.or(fallback.horizon.clone()),
+            ..fallback.clone()
+        })
+    }
+
     /// The faults, in the names and types of the correct net. A message may also be one that only `variant` injects.
     pub fn faults(&self, correct: &Net, variant: &Net) -> Result<Vec<Fault>> {
         let numbered = self.faults.iter().zip(1..);

@@ -2,14 +2,17 @@
 
 mod faults;
 mod nets;
+mod rig;
 mod scenario;
 mod strikes;
 mod values;
 
 pub use faults::{FaultFile, Provenance, fingerprint};
 pub use nets::{Converted, NetFormat};
+pub use rig::{Clock, Rig};
 pub use scenario::Scenario;
 pub use values::exact;
+pub(crate) use values::{load, load_fields, load_time, store};
 
 use std::borrow::Cow;
 
@@ -36,7 +39,7 @@ fn decode<'a>(name: &str, bytes: &'a [u8], encoding: &'static Encoding) -> Resul
 }
 
 /// Serde's message as an error, with the nearest known word where it complains of an unknown one.
-fn from_serde(message: &str) -> Error {
+pub(crate) fn from_serde(message: &str) -> Error {
     let mut quoted = message.split('`').skip(1).step_by(2);
     match quoted.next().filter(|_| message.starts_with("unknown")) {
         Some(word) => {

@@ -1,8 +1,12 @@
 //! Scenario files.
 
+use std::collections::BTreeMap;
+use std::time::Duration;
+
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
+use super::{Clock, Rig};
 use crate::base::{Error, Number, Result, number};
 use crate::inject::{Amount, Campaign, Placement, Sizes, Strategy};
 use crate::lang::Setup;
@@ -16,6 +20,7 @@ pub struct Scenario {
     /// What it was read from.
     pub text: Option<String>,
     pub campaign: Campaign,
+    pub rig: Rig,
 }
 
 #[derive(Deserialize)]
@@ -39,6 +44,20 @@ struct Stored {
     only: Vec<String>,
     #[serde(default, rename = "const")]
     constants: toml::Table,
+    #[serde(default)]
+    functions: BTreeMap<String, String>,
+    clock: Option<Clock>,
+    time_unit_ms: Option<Spanned<f64>>,
+    latency_ms: Option<Spanned<f64>>,
+    patience_ms: Option<Spanned<f64>>,
+    #[serde(default)]
+    programs: BTreeMap<String, Vec<String>>,
+    #[serde(default)]
+    ids: BTreeMap<String, String>,
+    #[serde(default)]
+    types: BTreeMap<String, String>,
+    #[serde(default)]
+    fields: BTreeMap<String, String>,
 }
 
 /// The value as it would be written in a net.
@@ -103,6 +122,7 @@ impl Scenario {
             faults: stored.fault.iter().map(allowance).collect::<Result<_>>()?,
             constants: stored.constants.iter().map(|(name, value)| (name.clone(), text_of(value))).collect(),
             only: stored.only,
+            functions: stored.functions.into_iter().collect(),
             injections: stored.injections,
             horizon: stored.horizon.as_ref().map(number).transpose()?,
             ..Setup::default()
@@ -122,7 +142,23 @@ impl Scenario {
             seed: stored.seed.unwrap_or(default.seed),
             ..default
         };
-        Ok(Self { net: stored.net, text: Some(text.into()), campaign })
+        let duration = |given: &Option<Spanned<f64>>, usual: Duration| match given {
+            Some(ms) if (0.001..=1e9).contains(ms.get_ref()) => Ok(Duration::from_secs_f64(ms.get_ref() / 1000.0)),
+            Some(ms) => Err(wrong("expected a number of milliseconds above 0", ms.span())),
+            None => Ok(usual),
+        };
+        let usual = Rig::default();
+        let rig = Rig {
+            clock: stored.clock.unwrap_or_default(),
+            time_unit: duration(&stored.time_unit_ms, usual.time_unit)?,
+            latency: duration(&stored.latency_ms, usual.latency)?,
+            patience: duration(&stored.patience_ms, usual.patience)?,
+            programs: stored.programs,
+            ids: stored.ids,
+            types: stored.types,
+            fields: stored.fields,
+        };
+        Ok(Self { rig, net: stored.net, text: Some(text.into()), campaign })
     }
 }
 

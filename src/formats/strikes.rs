@@ -31,12 +31,6 @@ pub struct StoredStrike {
     data: Map<String, Json>,
 }
 
-/// The place that times a power cut of the node that `stimulus` belongs to.
-fn power_cut<'a>(net: &'a Net, stimulus: &Place) -> Option<&'a String> {
-    let cuts = net.hits().filter(|(way, hit)| hit.kind == FaultKind::Restart && way.node == stimulus.node);
-    cuts.map(|(_, hit)| &net.places[hit.place].name).next()
-}
-
 impl StoredStrike {
     fn new(kind: FaultKind, target: &str) -> Self {
         let (at, sending, copy, after, value, data) = Default::default();
@@ -47,7 +41,7 @@ impl StoredStrike {
         let blows = net.injected().filter_map(|(id, injection)| Some((&net.places[id], injection.blow.as_ref()?)));
         let timed = blows.flat_map(|(place, blow)| {
             fault.messages.get(&place.name).into_iter().flatten().enumerate().map(move |(nth, arrival)| {
-                let cut = power_cut(net, place).map(|cut| Site { place: cut.clone(), nth, kind: blow.kind });
+                let cut = net.power_cut(place.node).map(|cut| Site { place: cut.clone(), nth, kind: blow.kind });
                 Self {
                     at: Some(exact(&arrival.at)),
                     after: cut.and_then(|cut| fault.strikes.get(&cut)?.after.as_ref()).map(exact),
@@ -148,7 +142,7 @@ impl StoredStrike {
         let place = net.places.iter().find(is_it).ok_or_else(|| not_allowed(self.kind, &self.target))?;
         let value = self.value.iter().zip(&place.fields).map(|(value, field)| load(value, "value", &field.ty));
         let arrivals = fault.messages.entry(place.name.clone()).or_default();
-        let cut = power_cut(net, place).filter(|_| self.kind == FaultKind::Restart);
+        let cut = net.power_cut(place.node).filter(|_| self.kind == FaultKind::Restart);
         let site = |nth: usize| cut.map(|cut| Site { place: cut.clone(), nth, kind: self.kind });
         let back = arrivals
             .last()

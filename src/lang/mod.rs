@@ -34,6 +34,8 @@ pub struct Setup {
     pub variant: Option<String>,
     /// Constants to override, each with an expression.
     pub constants: Vec<(String, String)>,
+    /// Undefined functions to define, each with its body.
+    pub functions: Vec<(String, String)>,
     /// Conditions to add as dangers. Each is named by its text.
     pub dangers: Vec<String>,
     /// The dangers to keep; all if empty.
@@ -111,10 +113,11 @@ impl Model {
     fn build_with(&self, setup: &Setup, changes: &[Item], correct: Option<&Net>) -> Result<Net> {
         let overrides = setup.constants.iter().map(|(name, text)| (format!("the value given for {name}"), text));
         let added = setup.dangers.iter().map(|text| ("the added danger".to_owned(), text));
+        let bodies = setup.functions.iter().map(|(name, text)| (format!("the body given for {name}"), text));
         let given: Vec<Source> =
-            overrides.chain(added).map(|(name, text)| Source { name, text: text.clone() }).collect();
+            overrides.chain(added).chain(bodies).map(|(name, text)| Source { name, text: text.clone() }).collect();
         let sources: Vec<&Source> = std::iter::once(&self.source).chain(&given).collect();
-        self.reject_unknown_constants(setup)?;
+        self.reject_unknown_overrides(setup)?;
         let flat =
             self.items(setup, changes).and_then(|items| elaborate::net(&self.file.name.text, &items, setup, correct));
         let net = flat.map_err(|problem| problem.locate(&sources))??;
@@ -122,15 +125,17 @@ impl Model {
         Ok(net)
     }
 
-    fn reject_unknown_constants(&self, setup: &Setup) -> Result<()> {
-        let constants = self.file.items.iter().filter(|item| matches!(item.kind, ItemKind::Const(_)));
-        let known: Vec<&String> = constants.map(|item| &item.name.text).collect();
-        match setup.constants.iter().find(|(name, _)| !known.contains(&name)) {
-            Some((name, _)) => {
-                Err(Error::input(format!("the net has no constant `{name}`")).help(suggestion(name, known)))
-            }
-            None => Ok(()),
-        }
+    fn reject_unknown_overrides(&self, setup: &Setup) -> Result<()> {
+        let check = |given: &[(String, String)], noun: &str, is_one: fn(&ItemKind) -> bool| {
+            let known: Vec<&String> =
+                self.file.items.iter().filter(|item| is_one(&item.kind)).map(|item| &item.name.text).collect();
+            let unknown = given.iter().find(|(name, _)| !known.contains(&name));
+            unknown.map_or(Ok(()), |(name, _)| {
+                Err(Error::input(format!("the net has no {noun} `{name}`")).help(suggestion(name, known)))
+            })
+        };
+        check(&setup.constants, "constant", |kind| matches!(kind, ItemKind::Const(_)))?;
+        check(&setup.functions, "function", |kind| matches!(kind, ItemKind::Function(_)))
     }
 
     /// The file's items with the setup's constants, then the variant, then the added dangers laid over them.
@@ -145,6 +150,13 @@ impl Model {
         for ((name, text), source) in setup.constants.iter().zip(1..) {
             let value = parse::expression(text, source)?;
             overlay::apply(&mut items, &[item(name, &value, ItemKind::Const(value.clone()))])?;
+        }
+        for ((name, text), source) in setup.functions.iter().zip(1 + setup.constants.len() + setup.dangers.len()..) {
+            if let Some(Item { kind: ItemKind::Function(function), .. }) =
+                items.iter_mut().find(|item| item.value_name() == Some(name))
+            {
+                (function.body, function.ensures) = (Some(parse::expression(text, source)?), None);
+            }
         }
         overlay::apply(&mut items, changes)?;
         for (text, source) in setup.dangers.iter().zip(1 + setup.constants.len()..) {

@@ -18,7 +18,7 @@ pub(crate) use structure::Structure;
 
 use crate::base::Number;
 pub use crate::base::{Arrival, Fault, FaultKind, Point, Site, Strike};
-use crate::expr::{Expr, NodeId, PlaceId, Signature, Type, VarId};
+use crate::expr::{Expr, NodeId, PlaceId, Signature, Type, Value, VarId};
 
 pub type TransitionId = usize;
 
@@ -388,6 +388,12 @@ impl Function {
     pub fn unsatisfiable(&self) -> String {
         format!("no result satisfies the `ensures` of `{}`", self.signature.name)
     }
+}
+
+/// Such as `relay(attack, 3)`.
+pub(crate) fn show_token(name: &str, fields: &[Field], values: &[Value]) -> String {
+    let shown = fields.iter().zip(values).map(|(field, value)| field.ty.show(value)).join(", ");
+    if shown.is_empty() { name.into() } else { format!("{name}({shown})") }
 }
 
 /// Adds an arc, or its weight to the one that is there.

@@ -11,6 +11,7 @@ pub mod junit;
 pub mod mutants;
 mod palette;
 mod plot;
+pub mod programs;
 pub mod results;
 pub mod scan;
 pub mod score;

@@ -1,5 +1,7 @@
 //! The token game with concrete data. It knows which delays are running, but not for how long.
 
+use std::hash::Hash;
+
 use itertools::Itertools;
 
 use super::evaluate::Scope;
@@ -37,6 +39,13 @@ pub enum Timer {
     Transition(TransitionId),
 }
 
+impl Timer {
+    /// The same for all tokens of a place, whose positions shift.
+    pub fn without_position(self) -> Self {
+        if let Self::Token(place, _) = self { Self::Token(place, 0) } else { self }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Token {
     pub fields: Vec<Value>,
@@ -53,7 +62,7 @@ pub struct Marking<'a> {
     pub(super) world: &'a World,
     /// For each place, oldest first. Counting places use `counts` instead.
     pub(super) tokens: Vec<Vec<Token>>,
-    counts: Vec<u64>,
+    pub(super) counts: Vec<u64>,
     pub(super) variables: Vec<Value>,
     /// For each place, how many tokens have come, and the step of the last.
     received: Vec<(usize, usize)>,
@@ -62,7 +71,7 @@ pub struct Marking<'a> {
     /// The strikes so far, for each allowance.
     spent: Vec<u32>,
     /// Steps taken. The start is step 0.
-    steps: usize,
+    pub(super) steps: usize,
 }
 
 impl<'a> Marking<'a> {
@@ -206,7 +215,7 @@ impl<'a> Marking<'a> {
         self.put(id, fields.to_vec(), Pace::Usual, 0)
     }
 
-    fn put(&mut self, id: PlaceId, fields: Vec<Value>, pace: Pace, put: usize) -> Result<(), Refusal> {
+    pub(super) fn put(&mut self, id: PlaceId, fields: Vec<Value>, pace: Pace, put: usize) -> Result<(), Refusal> {
         let place = &self.net.places[id];
         if place.is_single_message() && pace != Pace::AtOnce && self.received[id].0 > 0 {
             return Err(Refusal::Error(place.resent()));
@@ -314,7 +323,7 @@ impl<'a> Marking<'a> {
         self.refresh(&restarted).map(|()| results)
     }
 
-    fn refresh(&mut self, restarted: &[TransitionId]) -> Result<(), Refusal> {
+    pub(super) fn refresh(&mut self, restarted: &[TransitionId]) -> Result<(), Refusal> {
         for id in (0..self.enabled.len()).filter(|&id| self.net.transitions[id].exposure.way_of.is_none()) {
             let since = self.enabled[id].filter(|_| !restarted.contains(&id)).unwrap_or(self.steps);
             self.enabled[id] = (!self.bindings(id)?.is_empty()).then_some(since);
@@ -322,18 +331,12 @@ impl<'a> Marking<'a> {
         Ok(())
     }
 
-    /// Whether the two differ only in how long their delays have run.
-    pub(super) fn same_as(&self, other: &Self) -> bool {
-        let tokens = |marking: &Self| {
-            let on_place = |tokens: &Vec<Token>| {
-                tokens.iter().map(|token| (token.fields.clone(), token.frozen.map(|_| token.pace))).collect_vec()
-            };
-            marking.tokens.iter().map(on_place).collect_vec()
-        };
-        self.counts == other.counts
-            && self.spent == other.spent
-            && self.variables == other.variables
-            && tokens(self) == tokens(other)
+    /// The same for two markings only if they differ in no more than how long their delays have run.
+    pub(crate) fn look(&self) -> impl Hash + Eq {
+        let tokens = self.tokens.iter().enumerate().flat_map(|(place, tokens)| {
+            tokens.iter().map(move |token| (place, &token.fields, token.frozen.map(|_| token.pace)))
+        });
+        (&self.counts, &self.spent, &self.variables, tokens.collect_vec())
     }
 
     /// The injected messages that have not come.

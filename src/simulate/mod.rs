@@ -5,14 +5,17 @@
 mod evaluate;
 mod marking;
 mod narrate;
+mod outside;
 mod play;
 mod record;
 mod steer;
 mod watch;
 
 pub use marking::{Action, Marking, Timer};
+pub(crate) use narrate::state;
 pub use play::{Ending, Script, confirm};
 pub(crate) use steer::steer;
+pub(crate) use watch::Watch;
 
 use std::collections::BTreeMap;
 

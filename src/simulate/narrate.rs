@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{Action, Marking, World};
 use crate::base::{Datum, Happening, Mishap, Number, RunEvent};
 use crate::expr::{Expr, PlaceId, Type, Value, VarId};
-use crate::net::{Effect, Hit, Injection, Net, Place, PlaceKind, Property};
+use crate::net::{Effect, Hit, Injection, Net, Place, PlaceKind, Property, show_token};
 
 pub fn given(net: &Net, world: &World) -> Vec<(String, String)> {
     let inputs = net.inputs.iter().zip(&world.inputs).map(|(input, value)| (input.name.clone(), input.ty.show(value)));
@@ -17,8 +17,7 @@ pub fn given(net: &Net, world: &World) -> Vec<(String, String)> {
 }
 
 fn token(name: &str, place: &Place, values: &[Value]) -> String {
-    let fields = place.fields.iter().zip(values).map(|(field, value)| field.ty.show(value)).join(", ");
-    if fields.is_empty() { name.into() } else { format!("{name}({fields})") }
+    show_token(name, &place.fields, values)
 }
 
 /// The event, as seen from the marking before it.

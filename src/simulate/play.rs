@@ -114,7 +114,7 @@ impl Player<'_> {
         match loop_start {
             _ if is_done(self) => Ok(()),
             Some((step, event, marking, time)) => {
-                require(self.marking.same_as(&marking), "the loop does not come round")?;
+                require(self.marking.look() == marking.look(), "the loop does not come round")?;
                 self.run.repeats_from = Some(event);
                 if self.run.end == time {
                     return Err(Refusal::Error("a cycle of events takes no time, so time stops".into()));

@@ -12,6 +12,7 @@ mod method;
 mod milder_faults;
 mod mutants;
 mod pictures;
+mod programs;
 mod random_nets;
 mod semantics;
 mod support;

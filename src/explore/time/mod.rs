@@ -26,6 +26,17 @@ pub(crate) struct Delay {
     pub longest: Bound,
 }
 
+impl Delay {
+    pub fn between(low: i64, high: Option<i64>) -> Self {
+        Self { shortest: zone::bound(-low, false), longest: high.map_or(UNBOUNDED, |high| zone::bound(high, false)) }
+    }
+
+    /// With so many ticks more at its upper end.
+    pub fn longer(self, ticks: i64) -> Self {
+        Self { longest: if self.longest == UNBOUNDED { UNBOUNDED } else { self.longest + 2 * ticks }, ..self }
+    }
+}
+
 /// The delays of one search, on the coarsest grid that holds them all.
 #[derive(Debug, Clone)]
 pub(crate) struct Grid {

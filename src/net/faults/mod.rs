@@ -16,7 +16,7 @@ pub use allowance::Allowance;
 
 use super::{Net, Transition, TransitionId};
 use crate::base::{Error, Fault, FaultKind, Map, Number, Result, Site};
-use crate::expr::PlaceId;
+use crate::expr::{NodeId, PlaceId};
 
 /// What a milder fault's stimulus stands for. It may come in the middle of a handler.
 #[derive(Debug, Clone, PartialEq, Hash)]
@@ -119,7 +119,7 @@ impl Net {
     }
 
     /// The allowances that a strike is charged to, unless it may not happen.
-    fn charges(&self, kind: FaultKind, name: &str) -> Option<Vec<usize>> {
+    pub(crate) fn charges(&self, kind: FaultKind, name: &str) -> Option<Vec<usize>> {
         let charges = self.allowances.iter().positions(|allowance| allowance.covers(kind, name)).collect_vec();
         (!charges.is_empty() && self.affords(&vec![0; self.allowances.len()], &charges)).then_some(charges)
     }
@@ -176,6 +176,12 @@ impl Net {
             Err(Error::input(format!("it has {times} strikes of `{allowance}`, which is over that budget"))
                 .help("raise the budget under \"fault\", or with `--fault`"))
         })
+    }
+
+    /// The name of the place that times the node's power cuts.
+    pub fn power_cut(&self, node: NodeId) -> Option<&String> {
+        let mut cuts = self.hits().filter(|(way, hit)| hit.kind == FaultKind::Restart && way.node == node);
+        cuts.next().map(|(_, hit)| &self.places[hit.place].name)
     }
 
     /// Every hit of every way.

@@ -80,10 +80,15 @@ impl Net {
         Transition { take: vec![(taken, 1)], exposure, ..Transition::new(name, node, None) }
     }
 
-    fn drift(&mut self, node: NodeId) {
-        let covering = self.allowances.iter().filter(|each| each.covers(FaultKind::Drift, &self.nodes[node].name));
-        let Some(percent) = covering.filter_map(|allowance| allowance.amount.as_ref()).max() else { return };
-        let share = percent / Number::from(100);
+    /// The share by which the node's delays may be off.
+    pub(crate) fn drift_of(&self, node: NodeId) -> Option<Number> {
+        let covering =
+            self.allowances.iter().filter(|each| node != TOP && each.covers(FaultKind::Drift, &self.nodes[node].name));
+        covering.filter_map(|allowance| allowance.amount.as_ref()).max().map(|percent| percent / Number::from(100))
+    }
+
+    pub(crate) fn drift(&mut self, node: NodeId) {
+        let Some(share) = self.drift_of(node) else { return };
         let places = self.places.iter_mut().filter(|place| place.node == node && !place.is_filled_from_outside());
         let transitions = self.transitions.iter_mut().filter(|transition| transition.node == node);
         for delay in places.flat_map(|place| &mut place.delay).chain(transitions.flat_map(|t| &mut t.delay)) {

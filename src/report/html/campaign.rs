@@ -11,6 +11,7 @@ use crate::lang::Model;
 use crate::report::campaign::{conclusion, estimate, heading, notes, size};
 use crate::report::graph::{NetPicture, Picture, figure};
 use crate::report::plot::{Plot, Series};
+use crate::report::programs::Trial;
 use crate::report::text::{counted, listed};
 
 /// Beyond so many edges a net takes too long to lay out, and is too tangled to read.
@@ -23,10 +24,10 @@ pub struct Page {
 }
 
 /// `scenario` is the text that the campaign was read from, if there is one.
-pub fn campaign(results: &CampaignResults, model: &Model, scenario: Option<&str>) -> Page {
+pub fn campaign(results: &CampaignResults, model: &Model, scenario: Option<&str>, trial: Option<&Trial>) -> Page {
     let mut charts = Charts::default();
     let is_bad = !results.unfinished.is_empty() || results.sets.iter().any(|set| !set.dangers.is_empty());
-    let sections = [
+    let mut sections = vec![
         ("ratios", "Success ratios", ratios(results, &mut charts)),
         ("matrix", "What reveals what", super::matrix::matrix(results, &mut charts)),
         ("coverage", "Activity coverage", super::coverage::coverage(results)),
@@ -34,10 +35,13 @@ pub fn campaign(results: &CampaignResults, model: &Model, scenario: Option<&str>
         ("net", "The net", net(results, model)),
         ("assumptions", "Assumptions", assumptions(results, model, scenario)),
     ];
+    trial.into_iter().for_each(|trial| {
+        sections.insert(4, ("programs", "Real programs", super::programs::section(trial, &mut charts)))
+    });
     let body = html! {
         h1 { "Fault injection report" }
         p.quiet { (heading(results)) }
-        (super::conclusion(&conclusion(results), is_bad))
+        (super::conclusion(&[conclusion(results), Vec::from_iter(trial.map(|trial| trial.summary() + "."))].concat(), is_bad))
         nav { @for (id, title, _) in &sections { a href={"#" (id)} { (title) } " " } }
         @for (id, title, content) in &sections { section id=(id) { h2 { (title) } (content) } }
     };

@@ -3,10 +3,12 @@
 mod campaign;
 mod coverage;
 mod matrix;
+mod programs;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 pub use campaign::{Page, campaign};
+pub use programs::programs;
 
 pub(super) fn page(title: &str, body: &Markup) -> String {
     let page = html! {

@@ -1,0 +1,197 @@
+use std::path::{Path, PathBuf};
+
+use faultnet::formats::{FaultFile, Scenario};
+use faultnet::inject::{self, Amount, Planner, Sizes};
+use faultnet::programs::{Online, Outcome as Verdict, Stage, Test, Tester};
+use faultnet::report::html;
+use faultnet::report::programs::{Trial, Tried};
+use faultnet::{Error, Fault, Limits, Model, Number, Result, Setup};
+use itertools::Itertools;
+
+use super::options::not_negative;
+use super::{Outcome, Status, campaign, files};
+
+/// How many faults each faulty set gets if the scenario gives no sizes.
+const USUAL_COUNT: usize = 20;
+
+#[derive(clap::Args)]
+pub struct Inject {
+    /// The scenario: a .toml file with a table [programs]
+    scenario: PathBuf,
+    /// The faults to run [default: the scenario's last strategy at its largest size]
+    #[arg(value_name = "FAULT_FILE")]
+    faults: Option<PathBuf>,
+    /// Predict K for this design error, and put its name for {variant} in the commands
+    #[arg(long, value_name = "NAME")]
+    variant: Option<String>,
+    /// Run only this test, counted from 1
+    #[arg(long, value_name = "N")]
+    test: Option<usize>,
+    /// Instead of faults, pick stimuli and losses at random for this long, in the net's time
+    #[arg(long, value_name = "T", value_parser = not_negative, conflicts_with = "faults")]
+    online: Option<Number>,
+    /// The chance that --online loses a message that `lose` may strike
+    #[arg(long, value_name = "P", default_value_t = 0.05, value_parser = chance, requires = "online")]
+    loss: f64,
+    /// Also send malformed and out-of-range messages, which the programs have to ignore
+    #[arg(long)]
+    malformed: bool,
+    /// Drives selection, the network's delays and whatever else is random [default: the scenario's]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Write inject.html, inject.json, inject.junit.xml and each test's log to this folder
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// Also run the scenario's campaign, and add these tests to its report.html
+    #[arg(long, requires = "output")]
+    campaign: bool,
+    /// Also write the verdicts as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+}
+
+impl Inject {
+    pub fn run(&self, limits: &Limits) -> Outcome {
+        let (mut scenario, model) = files::scenario(&self.scenario)?;
+        scenario.campaign.seed = self.seed.unwrap_or(scenario.campaign.seed);
+        self.output.iter().try_for_each(|folder| files::create_folder(&folder.join("logs")))?;
+        self.junit.iter().try_for_each(|path| files::check_output(path, &self.scenario))?;
+        let sets = self.sets(&scenario, &model, limits)?;
+        let mut trial = Trial { name: model.name(), tests: Vec::new(), left: 0, variant: self.variant.as_deref() };
+        let mut numbers = 1..;
+        for (setup, stage, faults) in &sets {
+            let numbered = faults
+                .iter()
+                .zip(&mut numbers)
+                .filter(|(_, number)| self.test.is_none_or(|only| only == *number))
+                .collect_vec();
+            let tests = numbered
+                .iter()
+                .map(|&(fault, number)| {
+                    self.test(fault, scenario.campaign.seed.wrapping_mul(1 << 32).wrapping_add(number as u64))
+                })
+                .collect_vec();
+            let flawed = model.build(&setup.with_variant(self.variant.as_deref()))?;
+            let faults = tests.iter().filter(|test| test.online.is_none()).map(|test| test.fault.clone()).collect_vec();
+            let predicted =
+                if limits.check().is_ok() { inject::score(&stage.net, &flawed, &faults, limits)? } else { Vec::new() };
+            let tester = Tester {
+                stage,
+                folder: &self.scenario.with_file_name(""),
+                variant: self.variant.as_deref().unwrap_or_default(),
+                limits,
+            };
+            let results = tester.run(&tests)?;
+            trial.left += tests.len() - results.len();
+            trial.tests.extend(results.into_iter().zip(numbered).enumerate().map(|(at, (result, (_, number)))| {
+                Tried { number, stage, result, predicted: predicted.get(at).copied(), command: self.command(number) }
+            }));
+        }
+        if trial.tests.len() + trial.left == 0 {
+            return Err(Error::input(format!(
+                "there is no such test: there are {}, counted from 1",
+                numbers.start - 1
+            )));
+        }
+        self.conclude(&trial, &scenario, &model, limits)
+    }
+
+    fn test(&self, fault: &Fault, seed: u64) -> Test {
+        let online = self.online.clone().map(|duration| Online { duration, loss: self.loss });
+        Test { fault: fault.clone(), seed, online, malformed: self.malformed }
+    }
+
+    /// Each faulty set with its faults.
+    fn sets(&self, scenario: &Scenario, model: &Model, limits: &Limits) -> Result<Vec<(Setup, Stage, Vec<Fault>)>> {
+        let Scenario { campaign, rig, .. } = scenario;
+        let file = self
+            .faults
+            .as_ref()
+            .map(|path| FaultFile::parse(&path.display().to_string(), &files::read(path)?))
+            .transpose()?;
+        let (sets, _) = campaign.faulty_sets(model)?;
+        let mut setups = sets.into_iter().map(|faulty| Setup { faulty, ..campaign.setup.clone() }).collect_vec();
+        if let Some(file) = &file {
+            let only = campaign.faulty.iter().flatten().exactly_one().ok();
+            setups =
+                vec![file.setup_over(&Setup { faulty: only.cloned().unwrap_or_default(), ..campaign.setup.clone() })?];
+        } else if self.online.is_some() {
+            setups.iter_mut().for_each(|setup| (setup.horizon, setup.injections) = (None, None));
+        }
+        let each = setups.into_iter().map(|setup| {
+            let stage = Stage::new(model, &setup, rig)?;
+            let faults = match (&file, &self.faults) {
+                (Some(file), Some(path)) => {
+                    file.faults(&stage.net, &stage.net).map_err(|error| error.within(path.display()))?
+                }
+                _ if self.online.is_some() => vec![Fault::default()],
+                _ => select(model, &setup, campaign, limits)?,
+            };
+            Ok((setup, stage, faults))
+        });
+        each.collect()
+    }
+
+    fn command(&self, test: usize) -> String {
+        let path = |path: &Path| path.display().to_string();
+        let options = [
+            ("--variant", self.variant.clone()),
+            ("--online", self.online.as_ref().map(faultnet::number::show)),
+            ("--loss", self.online.as_ref().map(|_| self.loss.to_string())),
+            ("--seed", self.seed.map(|seed| seed.to_string())),
+            ("--test", Some(test.to_string())),
+        ];
+        let options = options.into_iter().filter_map(|(name, value)| Some([name.into(), value?])).flatten();
+        let words = ["faultnet".into(), "inject".into(), path(&self.scenario)]
+            .into_iter()
+            .chain(self.faults.as_deref().map(path));
+        shell_words::join(words.chain(self.malformed.then(|| "--malformed".into())).chain(options))
+    }
+
+    fn conclude(&self, trial: &Trial, scenario: &Scenario, model: &Model, limits: &Limits) -> Outcome {
+        let mut report = trial.report();
+        self.junit.iter().try_for_each(|path| files::write(path, &trial.junit()))?;
+        if let Some(folder) = &self.output {
+            for test in &trial.tests {
+                files::write_expendable(
+                    &folder.join("logs").join(format!("{}.jsonl", test.number)),
+                    test.result.log.as_bytes(),
+                )?;
+            }
+            files::write(&folder.join("inject.json"), &format!("{:#}\n", report.json))?;
+            files::write(&folder.join("inject.junit.xml"), &trial.junit())?;
+            campaign::write_page(folder, "inject.html", html::programs(trial))?;
+            if self.campaign {
+                campaign::run_into(folder, scenario, model, trial, limits)?;
+            }
+            report.text += &format!("\nThe report and the logs are in {}\n", folder.display());
+        }
+        let worst = [Verdict::Failed, Verdict::Inconclusive].into_iter().find(|&verdict| trial.count(verdict) > 0);
+        Ok((report, worst.unwrap_or(Verdict::Passed).into()))
+    }
+}
+
+impl From<Verdict> for Status {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Passed => Self::Done,
+            Verdict::Inconclusive => Self::Inconclusive,
+            Verdict::Failed => Self::Failed,
+        }
+    }
+}
+
+fn select(model: &Model, setup: &Setup, campaign: &inject::Campaign, limits: &Limits) -> Result<Vec<Fault>> {
+    let mut planner = Planner::new(model, setup, limits)?;
+    let counts: Vec<usize> = match &campaign.sizes {
+        Sizes::Given(amounts) => amounts.iter().map(|amount| amount.of(planner.classes())).try_collect()?,
+        Sizes::Fitting => Vec::new(),
+    };
+    let (strategy, count) =
+        (campaign.strategies.last().copied().unwrap_or(inject::Strategy::Coverage), counts.into_iter().max());
+    Ok(planner.suite(strategy, &Amount::Count(count.unwrap_or(USUAL_COUNT)), campaign.placement, campaign.seed)?.faults)
+}
+
+fn chance(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|chance| (0.0..=1.0).contains(chance)).ok_or("expected a number from 0 to 1")
+}

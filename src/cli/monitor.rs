@@ -1,0 +1,48 @@
+use std::path::PathBuf;
+
+use faultnet::programs::{self, Stage};
+use faultnet::{Error, Limits, Setup, formats, report};
+use itertools::Itertools;
+
+use super::options::Charts;
+use super::{Outcome, files};
+
+#[derive(clap::Args)]
+pub struct Monitor {
+    /// The scenario, a .toml file; or a net, whose nodes then keep exact time
+    scenario: PathBuf,
+    /// The log, one JSON object a line; - reads standard input
+    #[arg(default_value = "-")]
+    log: PathBuf,
+    /// The nodes that were faulty [default: the scenario's, if it has one set]
+    #[arg(long, value_name = "A,B")]
+    faulty: Option<String>,
+    /// Also write the verdict as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    #[command(flatten)]
+    charts: Charts,
+}
+
+impl Monitor {
+    pub fn run(&self, limits: &Limits) -> Outcome {
+        let (mut scenario, model) = files::scenario(&self.scenario)?;
+        self.charts.check(&self.log)?;
+        self.junit.iter().try_for_each(|path| files::check_output(path, &self.log))?;
+        scenario.rig.clock = if scenario.text.is_some() { scenario.rig.clock } else { formats::Clock::Virtual };
+        let faulty = match (&self.faulty, scenario.campaign.faulty.iter().flatten().at_most_one()) {
+            (Some(names), _) => formats::names(names),
+            (None, Ok(only)) => only.cloned().unwrap_or_default(),
+            (None, Err(_)) => {
+                return Err(Error::input("the scenario has several faulty sets")
+                    .help("say which the log is of, with `--faulty`"));
+            }
+        };
+        let stage = Stage::new(&model, &Setup { faulty, ..scenario.campaign.setup }, &scenario.rig)?;
+        let judgement = programs::monitor(&stage, &self.log.display().to_string(), files::lines(&self.log)?, limits)?;
+        let (report, junit) = report::programs::monitored(&stage, &judgement);
+        self.charts.write(Some(&judgement.run))?;
+        self.junit.iter().try_for_each(|path| files::write(path, &junit))?;
+        Ok((report, judgement.outcome.into()))
+    }
+}

@@ -1,0 +1,61 @@
+//! What can be done to a marking from outside its net, when only a part of the net is played.
+
+use itertools::Itertools;
+
+use super::evaluate::Scope;
+use super::{Marking, Refusal};
+use crate::expr::{Expr, NodeId, PlaceId, Value, VarId};
+use crate::net::Pace;
+
+impl Marking<'_> {
+    pub(crate) fn variable(&self, var: VarId) -> &Value {
+        &self.variables[var]
+    }
+
+    /// Whether an `injected when` holds for these fields.
+    pub(crate) fn allows(&self, when: &Expr, fields: &[Value]) -> bool {
+        Scope::of(self).with(&[], &[], fields).holds(when) == Ok(true)
+    }
+
+    pub(crate) fn deliver(&mut self, place: PlaceId, fields: Vec<Value>) -> Result<(), Refusal> {
+        self.steps += 1;
+        self.put(place, fields, Pace::Usual, 0).and_then(|()| self.refresh(&[]))
+    }
+
+    pub(crate) fn assign(&mut self, var: VarId, value: Value) -> Result<(), Refusal> {
+        (self.steps, self.variables[var]) = (self.steps + 1, value);
+        self.refresh(&[])
+    }
+
+    /// For a place that no transition tests, as is `recount`.
+    pub(crate) fn empty(&mut self, place: PlaceId) {
+        self.tokens[place].clear();
+    }
+
+    pub(crate) fn recount(&mut self, place: PlaceId, count: u64) {
+        self.counts[place] = count;
+    }
+
+    /// Empties the node's places, and resets its variables that are not stable.
+    pub(crate) fn wipe(&mut self, node: NodeId, initial: &Self) -> Result<(), Refusal> {
+        for place in self.net.places.iter().positions(|place| place.node == node) {
+            (self.tokens[place], self.counts[place]) = (Vec::new(), 0);
+        }
+        self.net
+            .variables
+            .iter()
+            .positions(|var| var.node == node && !var.stable)
+            .for_each(|var| self.variables[var] = initial.variables[var].clone());
+        self.steps += 1;
+        self.refresh(&self.net.transitions.iter().positions(|transition| transition.node == node).collect_vec())
+    }
+
+    /// Puts the node's first tokens back.
+    pub(crate) fn refill(&mut self, node: NodeId, initial: &Self) -> Result<(), Refusal> {
+        for place in self.net.places.iter().positions(|place| place.node == node) {
+            self.counts[place] = initial.counts[place];
+            initial.tokens[place].iter().try_for_each(|token| self.put(place, token.fields.clone(), Pace::Usual, 0))?;
+        }
+        self.refresh(&[])
+    }
+}
