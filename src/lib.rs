@@ -40,9 +40,15 @@ pub mod verify;
 
 pub mod inject;
 
+pub mod wrappers;
+
 pub mod formats;
 
 pub mod programs;
+
+pub mod sheets;
+
+pub mod catalogue;
 
 pub mod report;
 

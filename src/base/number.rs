@@ -56,7 +56,17 @@ pub fn show(number: &Number) -> String {
 
 /// Text with shown numbers in it, as the language has to write it: a fraction is a division of reals.
 pub(crate) fn as_source(shown: &str) -> String {
-    shown.replace('/', ".0 / ")
+    // A division is shown with spaces around it.
+    shown.split(" / ").map(|part| part.replace('/', ".0 / ")).collect::<Vec<_>>().join(" / ")
+}
+
+/// The shortest decimal that reads back as this float.
+pub(crate) fn of_float(value: f64) -> Option<Number> {
+    parse(&format!("{value:e}"))
+}
+
+pub(crate) fn float(number: &Number) -> f64 {
+    number.to_f64().value()
 }
 
 /// The number as a machine integer, if it is whole and fits.

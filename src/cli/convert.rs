@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
+use faultnet::Limits;
 use faultnet::formats::NetFormat;
 use faultnet::report::Report;
-use faultnet::{Error, Limits};
 use serde_json::json;
 
 use super::options::NetOptions;
@@ -23,11 +23,7 @@ pub struct Convert {
 impl Convert {
     pub fn run(&self, limits: &Limits) -> Outcome {
         let (input, output) = (&self.net.net, &self.output);
-        let unknown = || {
-            Error::input(format!("cannot tell a format from the name {}", output.display()))
-                .help("end it in .apn, .net or .pnml")
-        };
-        let to = NetFormat::of_path(output).ok_or_else(unknown)?;
+        let to = NetFormat::of_path(output).ok_or_else(|| files::unknown_format(output, ".apn, .net or .pnml"))?;
         files::check_output(output, input)?;
         let converted = files::format(input).convert(
             &input.display().to_string(),

@@ -27,7 +27,7 @@ pub struct Faults {
     /// Breaks ties, and drives whatever is random
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
-    /// The fault file to write [default: standard output]
+    /// The fault file to write, or a .csv or .xlsx sheet for review [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -82,7 +82,7 @@ impl Faults {
         let file = FaultFile::new(&faults, &planner.net, &setup, Some(method.provenance(&model)));
         let mut text = file.to_text();
         if let Some(output) = &self.output {
-            files::write(output, &text)?;
+            files::write_faults(output, &file)?;
             let sample = sample.map_or(String::new(), |sample| format!(" (from a sample of {})", grouped(sample)));
             let Classes { count, is_all } = planner.classes();
             let classes =

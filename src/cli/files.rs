@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, BufRead, Read, Write};
 use std::path::Path;
 
-use faultnet::formats::{self, NetFormat, Scenario};
+use faultnet::formats::{self, FaultFile, GridFormat, NetFormat, Scenario};
 use faultnet::{Error, Model, Result};
 
 const LARGEST_FILE: u64 = 1 << 30;
@@ -64,7 +64,7 @@ pub fn scenario(path: &Path) -> Result<(Scenario, Model)> {
 /// Says before any long work that `output` cannot or must not be written.
 pub fn check_output(output: &Path, input: &Path) -> Result<()> {
     let problem = match (output.canonicalize(), folder_of(output)) {
-        (Ok(real), _) if input.canonicalize().is_ok_and(|input| input == real) => "it is the net that is being read",
+        (Ok(real), _) if input.canonicalize().is_ok_and(|input| input == real) => "it is being read",
         (Ok(real), _) if real.is_dir() => "it is a folder",
         (_, folder) if !folder.is_dir() => "its folder does not exist",
         _ => return Ok(()),
@@ -81,8 +81,24 @@ pub fn create_folder(path: &Path) -> Result<()> {
         .map_err(|error| Error::input(format!("cannot create the folder {}: {error}", path.display())))
 }
 
-pub fn write(path: &Path, text: &str) -> Result<()> {
-    stream(path, |out| out.write_all(text.as_bytes()))
+pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    stream(path, |out| out.write_all(contents.as_ref()))
+}
+
+/// As a sheet for review if the name says so, and otherwise as a fault file.
+pub fn write_faults(path: &Path, file: &FaultFile) -> Result<()> {
+    match GridFormat::of_path(path) {
+        Some(format) => write(path, format.write(&file.to_table())?),
+        None => write(path, file.to_text()),
+    }
+}
+
+pub fn sheet_format(path: &Path) -> Result<GridFormat> {
+    GridFormat::of_path(path).ok_or_else(|| unknown_format(path, ".csv or .xlsx"))
+}
+
+pub fn unknown_format(path: &Path, endings: &str) -> Error {
+    Error::input(format!("cannot tell a format from the name {}", path.display())).help(format!("end it in {endings}"))
 }
 
 pub fn stream(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {

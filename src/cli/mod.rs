@@ -2,6 +2,7 @@
 
 mod campaign;
 mod check;
+mod compose;
 mod conditions;
 mod convert;
 mod explore;
@@ -9,13 +10,16 @@ mod faults;
 mod files;
 mod graph;
 mod inject;
+mod measure;
 mod monitor;
 mod mutants;
 mod options;
 mod replay;
 mod score;
+mod sheet;
 mod store;
 mod watchdog;
+mod wrappers;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -63,6 +67,14 @@ enum Command {
     Inject(inject::Inject),
     /// Judge a recorded log against the net
     Monitor(monitor::Monitor),
+    /// Derive what each node has to check, and tests at the boundaries
+    Wrappers(wrappers::Wrappers),
+    /// Run a test sheet against real programs
+    Sheet(sheet::Sheet),
+    /// Sample a real program by subdomain into a catalogue entry
+    Measure(measure::Measure),
+    /// Predict a system from catalogue entries
+    Compose(compose::Compose),
     /// Draw or export the state class graph, the marking graph or the net
     Graph(graph::Graph),
     /// Convert a net between .apn, TINA .net and PNML
@@ -92,6 +104,10 @@ impl Command {
             Self::Campaign(command) => command.run(limits),
             Self::Inject(command) => command.run(limits),
             Self::Monitor(command) => command.run(limits),
+            Self::Wrappers(command) => command.run(limits),
+            Self::Sheet(command) => command.run(limits),
+            Self::Measure(command) => command.run(limits),
+            Self::Compose(command) => command.run(limits),
             Self::Graph(command) => command.run(limits),
             Self::Convert(command) => command.run(limits),
         }

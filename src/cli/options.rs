@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use clap::Args;
 use faultnet::formats::{self, FaultFile};
+use faultnet::programs::Program;
 use faultnet::report::chart::ChartFormat;
 use faultnet::{Allowance, Error, Fault, Model, Net, Number, Result, Run, Setup, number};
 
@@ -62,6 +63,20 @@ pub struct Charts {
     /// Also write the run to this file: a sequence chart as .svg or Mermaid's .mmd, or a trace as .itf.json
     #[arg(long, value_name = "FILE")]
     chart: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Patience {
+    /// How long a program may take to start, and to answer
+    #[arg(long, value_name = "SECONDS", default_value = "5", value_parser = seconds)]
+    patience: Duration,
+}
+
+impl Patience {
+    /// It runs in the current folder.
+    pub fn program(&self, command: &[String]) -> Program {
+        Program { command: command.into(), folder: PathBuf::new(), patience: self.patience }
+    }
 }
 
 impl Charts {

@@ -248,7 +248,7 @@ impl Terms {
                 if !changed {
                     return part;
                 }
-                let rebuilt = self.rebuild(part, |operand| done[&operand]);
+                let rebuilt = self.rebuild(self.node(part).clone(), |operand| done[&operand]);
                 let is_point = matches!(self.node(part), Node::Apply(..));
                 replacements.get(&rebuilt).filter(|_| is_point).copied().unwrap_or(rebuilt)
             });
@@ -261,9 +261,19 @@ impl Terms {
         self.substitute(term, &Map::from_iter([(old, new)]))
     }
 
-    fn rebuild(&mut self, term: Term, new: impl Fn(Term) -> Term) -> Term {
-        match self.node(term).clone() {
-            Node::Const(_) | Node::Symbol(_) => term,
+    /// A term of another store, as one of this.
+    pub fn import(&mut self, from: &Self, term: Term) -> Term {
+        let mut done: Map<Term, Term> = Map::default();
+        for part in from.parts([term]) {
+            let own = self.rebuild(from.node(part).clone(), |operand| done[&operand]);
+            done.insert(part, own);
+        }
+        done[&term]
+    }
+
+    fn rebuild(&mut self, node: Node, new: impl Fn(Term) -> Term) -> Term {
+        match node {
+            Node::Const(_) | Node::Symbol(_) => self.intern(node),
             Node::Apply(function, arguments) => self.apply(&function, &arguments.iter().map(|a| new(*a)).collect_vec()),
             Node::Sum(constant, parts) => {
                 self.linear(constant, &parts.into_iter().map(|(t, w)| (new(t), w)).collect_vec())

@@ -6,9 +6,10 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json, json};
 
+use super::Table;
 use super::strikes::StoredStrike;
 use super::values::{exact, find, load, load_fields, load_time, store, store_fields, text_of, without_repeats};
-use crate::base::{Error, Number, Result, digest, number};
+use crate::base::{Error, IndexMap, Number, Result, digest, number};
 use crate::lang::Setup;
 use crate::net::{Arrival, Fault, Net, Point};
 
@@ -101,21 +102,45 @@ impl FaultFile {
 
     /// `name` is what errors call the text.
     pub fn parse(name: &str, text: &str) -> Result<Self> {
-        if let Ok(Versioned { format: Some(format) }) = serde_json::from_str(text)
-            && format != FORMAT
-        {
-            let error = Error::input(format!("{name} has the format `{format}`, and this version reads `{FORMAT}`"));
-            return Err(error.help("if a later faultnet wrote it, upgrade"));
+        super::from_json(name, text, FORMAT, |file: &Self| file.format.as_ref())
+    }
+
+    /// One row a fault, and one column for each thing that some fault fixes.
+    pub fn to_table(&self) -> Table {
+        fn flatten(name: String, value: &Json, cells: &mut IndexMap<String, Json>) {
+            match value {
+                Json::Object(entries) => {
+                    entries.iter().for_each(|(key, inner)| flatten(format!("{name} {key}"), inner, cells))
+                }
+                Json::Array(items) => {
+                    items.iter().zip(1..).for_each(|(inner, nth)| flatten(format!("{name} #{nth}"), inner, cells))
+                }
+                _ => _ = cells.insert(name.trim().into(), value.clone()),
+            }
         }
-        serde_json::from_str(text).map_err(|error| {
-            let line: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-            let (at, message) = (line + error.column().saturating_sub(1), error.to_string());
-            super::from_serde(message.rsplit_once(" at line ").map_or(&message, |(message, _)| message)).at(
-                name,
-                text,
-                at..at + 1,
-            )
-        })
+        let rows = self.faults.iter().zip(1..).map(|(fault, number)| {
+            let mut cells = IndexMap::from_iter([
+                ("fault".into(), json!(number)),
+                ("faulty".into(), json!(self.faulty.join(", "))),
+            ]);
+            let parts = [
+                ("input", json!(fault.inputs)),
+                ("", json!(fault.messages)),
+                ("function", json!(fault.functions)),
+                ("strike", json!(fault.strikes)),
+            ];
+            parts.iter().for_each(|(name, part)| flatten(name.to_string(), part, &mut cells));
+            cells
+        });
+        let rows = rows.collect_vec();
+        let columns = rows.iter().flat_map(|cells| cells.keys()).unique().collect_vec();
+        let body = rows
+            .iter()
+            .map(|cells| columns.iter().map(|column| cells.get(*column).cloned().unwrap_or_default()).collect());
+        Table {
+            rows: [columns.iter().map(|column| json!(column)).collect()].into_iter().chain(body).collect(),
+            marked: Vec::new(),
+        }
     }
 
     /// One fault as a file holds it.
@@ -196,11 +221,6 @@ impl FaultFile {
             })
             .collect()
     }
-}
-
-#[derive(Deserialize)]
-struct Versioned {
-    format: Option<String>,
 }
 
 impl StoredFault {

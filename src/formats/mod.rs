@@ -1,6 +1,7 @@
 //! The files that users store, to and from text.
 
 mod faults;
+mod grid;
 mod nets;
 mod rig;
 mod scenario;
@@ -8,6 +9,8 @@ mod strikes;
 mod values;
 
 pub use faults::{FaultFile, Provenance, fingerprint};
+pub(crate) use grid::csv;
+pub use grid::{Address, Cell, Grid, GridFormat, Table};
 pub use nets::{Converted, NetFormat};
 pub use rig::{Clock, Rig};
 pub use scenario::Scenario;
@@ -17,6 +20,7 @@ pub(crate) use values::{load, load_fields, load_time, store};
 use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8};
+use serde::de::DeserializeOwned;
 
 use crate::base::{Error, Result, suggestion};
 
@@ -48,6 +52,33 @@ pub(crate) fn from_serde(message: &str) -> Error {
         }
         None => Error::input(message),
     }
+}
+
+/// Reads a stored JSON document, unless it says that it has another format than `known`.
+pub(crate) fn from_json<T: DeserializeOwned>(
+    name: &str,
+    text: &str,
+    known: &str,
+    format: fn(&T) -> Option<&String>,
+) -> Result<T> {
+    #[derive(serde::Deserialize)]
+    struct Versioned {
+        format: Option<String>,
+    }
+    let read = serde_json::from_str::<T>(text);
+    let stated = match &read {
+        Ok(document) => format(document).cloned(),
+        Err(_) => serde_json::from_str::<Versioned>(text).ok().and_then(|versioned| versioned.format),
+    };
+    if let Some(stated) = stated.filter(|stated| stated != known) {
+        let error = Error::input(format!("{name} has the format `{stated}`, and this version reads `{known}` here"));
+        return Err(error.help("if a later faultnet wrote it, upgrade"));
+    }
+    read.map_err(|error| {
+        let line: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+        let (at, message) = (line + error.column().saturating_sub(1), error.to_string());
+        from_serde(message.rsplit_once(" at line ").map_or(&message, |(message, _)| message)).at(name, text, at..at + 1)
+    })
 }
 
 /// Splits `A, B[1,2]` into names.

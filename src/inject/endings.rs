@@ -11,6 +11,14 @@ use crate::net::Net;
 /// An arrival, by its place and its number there.
 pub type Column = (PlaceId, usize);
 
+/// What comes of an error in the net.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Errors {
+    Fail,
+    /// It counts as one more danger, after the net's own.
+    Endanger,
+}
+
 pub struct Ending {
     /// The danger that it meets, or none for a run that meets no danger.
     pub danger: Option<usize>,
@@ -22,7 +30,13 @@ pub struct Ending {
 }
 
 /// The dangerous endings, and with `Rules::judges_safety` the safe ones too. The engine holds their terms.
-pub fn endings(net: &Net, rules: Rules, most_states: usize, limits: &Limits) -> Result<(Engine, Vec<Ending>)> {
+pub fn endings(
+    net: &Net,
+    rules: Rules,
+    most_states: usize,
+    errors: Errors,
+    limits: &Limits,
+) -> Result<(Engine, Vec<Ending>)> {
     let mut engine = Engine::new(net, Rules { follow: Follow::Unsettled, stamps: true, ..rules })?;
     let (mut paths, mut search) = (Vec::new(), engine.search(true, Sweep::Broad, Memory::Paths, limits));
     while search.advance()? {
@@ -31,6 +45,9 @@ pub fn endings(net: &Net, rules: Rules, most_states: usize, limits: &Limits) -> 
                 Finding::Met(danger) => paths.push((Some(danger), search.path(edge))),
                 Finding::Safe => paths.push((None, search.path(edge))),
                 Finding::Ended => {}
+                Finding::Error(_) if errors == Errors::Endanger => {
+                    paths.push((Some(net.dangers.len()), search.path(edge)))
+                }
                 Finding::Error(_) => {
                     let path = search.path(edge);
                     return Err(engine.error(&path, None));

@@ -30,6 +30,11 @@ impl Region {
         self.times.essential_via(certain).into_iter().filter(|&(later, earlier)| later != 0 && earlier != 0)
     }
 
+    /// Those, and the two ends of each window.
+    pub fn bounds(&self) -> impl Iterator<Item = (usize, usize)> {
+        (1..self.presence.len()).flat_map(|column| [(column, 0), (0, column)]).chain(self.relations())
+    }
+
     /// The times of the faults in which the messages that `gone` names never come.
     fn times_without(&self, gone: impl Fn(usize) -> bool) -> Zone {
         Zone::from_fn(self.times.size(), |i, j| {

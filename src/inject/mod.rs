@@ -18,6 +18,7 @@ mod table;
 pub use campaign::{
     Campaign, CampaignResults, Cell, FaultySet, Flaw, Group, Shard, Sizes, Smallest, Store, VariantResult,
 };
+pub(crate) use conditions::{Arrives, arrival_symbol, arrival_symbols, conditions_with_errors};
 pub use conditions::{Case, Cases, Conditions, Window, conditions};
 use harm::Baseline;
 pub use harm::{Harm, settle_mutants};

@@ -1,5 +1,7 @@
 //! Means with confidence intervals.
 
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
 /// A mean over seeds, with the ends of its 95% confidence interval. One seed gives no interval.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Estimate {
@@ -7,27 +9,20 @@ pub struct Estimate {
     pub interval: Option<(f64, f64)>,
 }
 
-/// The 97.5% quantiles of Student's t distribution, from one degree of freedom on.
-const STUDENT: [f64; 9] = [12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262];
-
-fn student(freedom: usize) -> f64 {
-    // Beyond the table, the Cornish-Fisher expansion is right to three decimals.
-    let inverse = 1.0 / freedom as f64;
-    STUDENT
-        .get(freedom - 1)
-        .copied()
-        .unwrap_or(1.959_964 + inverse * (2.372_27 + inverse * (2.822_5 + inverse * 2.555_8)))
-}
-
 impl Estimate {
     /// Of ratios, so the interval is kept between 0 and 1.
     pub fn of(ratios: &[f64]) -> Option<Self> {
-        let (count, freedom) = (ratios.len() as f64, ratios.len().checked_sub(1)?);
-        let mean = ratios.iter().sum::<f64>() / count;
-        let interval = (freedom > 0).then(|| {
-            let variance = ratios.iter().map(|ratio| (ratio - mean).powi(2)).sum::<f64>() / (count - 1.0);
-            let margin = student(freedom) * (variance / count).sqrt();
-            ((mean - margin).max(0.0), (mean + margin).min(1.0))
+        let Self { mean, interval } = Self::of_values(ratios)?;
+        Some(Self { mean, interval: interval.map(|(low, high)| (low.max(0.0), high.min(1.0))) })
+    }
+
+    pub fn of_values(values: &[f64]) -> Option<Self> {
+        let (count, freedom) = (values.len() as f64, values.len().checked_sub(1)? as f64);
+        let mean = values.iter().sum::<f64>() / count;
+        let interval = StudentsT::new(0.0, 1.0, freedom).ok().map(|student| {
+            let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / freedom;
+            let margin = student.inverse_cdf(0.975) * (variance / count).sqrt();
+            (mean - margin, mean + margin)
         });
         Some(Self { mean, interval })
     }
@@ -41,13 +36,6 @@ impl Estimate {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn quantiles_match_the_published_table() {
-        for (freedom, quantile) in [(10, 2.228), (19, 2.093), (30, 2.042), (120, 1.980)] {
-            assert!((student(freedom) - quantile).abs() < 0.001, "{freedom}");
-        }
-    }
 
     #[test]
     fn the_interval_is_that_of_a_t_test() {

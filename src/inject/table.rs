@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::Score;
-use super::endings::{Ending, endings};
+use super::endings::{Ending, Errors, endings};
 use crate::base::{IndexMap, Limits, Map, Number, Result, number};
 use crate::explore::time::{UNBOUNDED, Zone};
 use crate::explore::{Engine, Rules};
@@ -42,7 +42,7 @@ impl Table {
             && net.surely_ends()
             && net.horizon.is_none())
         .then(|| Rules { judges_safety: true, ..Rules::safe_for(net) })?;
-        let (mut engine, endings) = endings(net, rules, most_states, limits).ok()?;
+        let (mut engine, endings) = endings(net, rules, most_states, Errors::Fail, limits).ok()?;
         let mut grouped = IndexMap::<_, Vec<Zone>>::default();
         for Ending { danger, arrivals, times, data } in endings {
             let zones = grouped.entry((arrivals, danger.is_some(), data)).or_default();

@@ -1,5 +1,6 @@
 //! The .apn language: from source text to a flat net.
 
+mod amend;
 mod elaborate;
 mod mutate;
 mod overlay;
@@ -7,6 +8,7 @@ mod parse;
 mod source;
 mod syntax;
 
+pub(crate) use amend::Amendments;
 pub(crate) use elaborate::same_name;
 pub use mutate::{Change, Mutant};
 pub(crate) use parse::quoted_name;
@@ -14,7 +16,8 @@ use source::{Checked, Source};
 use syntax::{Item, ItemKind, Name};
 
 use crate::base::{Error, Number, Result, suggestion};
-use crate::net::{Allowance, Net};
+use crate::expr::{Expr, Type};
+use crate::net::{Allowance, Field, Net};
 
 /// A parsed net, from which a flat one is built for each choice of constants, variant and faults.
 #[derive(Debug, Clone)]
@@ -58,6 +61,18 @@ impl Setup {
     pub fn with_variant(&self, variant: Option<&str>) -> Self {
         Self { variant: variant.map(Into::into), ..self.clone() }
     }
+}
+
+/// An expression by itself, and its type. It sees the `parameters` by their names, and nothing of any net.
+pub(crate) fn formula(name: &str, text: &str, parameters: &[Field]) -> Result<(Expr, Type)> {
+    let typed = parse::expression(text, 0).and_then(|written| elaborate::formula(&written, parameters));
+    typed.map_err(|problem| problem.locate(&[&Source { name: name.into(), text: text.into() }]))
+}
+
+pub(crate) fn require_expression(text: &str) -> Result<()> {
+    parse::expression(text, 0)
+        .map(drop)
+        .map_err(|problem| problem.locate(&[&Source { name: String::new(), text: text.into() }]))
 }
 
 impl Model {

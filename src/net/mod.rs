@@ -94,6 +94,7 @@ pub struct Place {
 }
 
 #[derive(Debug, Clone, PartialEq, Hash)]
+#[expect(clippy::large_enum_variant, reason = "places are few beside states")]
 pub enum PlaceKind {
     Plain,
     /// Starts with this many tokens, which carry nothing.
@@ -363,7 +364,7 @@ impl Transition {
         std::iter::once(&self.guard).chain(of_effects).flat_map(Expr::walk)
     }
 
-    fn expressions_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
+    pub(crate) fn expressions_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
         std::iter::once(&mut self.guard).chain(self.effects.iter_mut().flat_map(Effect::expressions_mut))
     }
 

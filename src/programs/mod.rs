@@ -2,6 +2,7 @@
 //!
 //! A test leaves a log, and a log is all that is judged. So `inject` and `monitor` give the same verdicts.
 
+mod callee;
 mod judge;
 mod log;
 mod part;
@@ -10,6 +11,8 @@ mod run;
 mod stage;
 mod wire;
 
+pub(crate) use callee::Callee;
+pub use callee::Program;
 pub use judge::{Coverage, Judgement, Outcome, monitor};
 pub use process::kill_all;
 pub use run::{Online, Test, TestResult, Tester};

@@ -1,6 +1,7 @@
 //! Results as text for people, and as JSON and CSV for programs.
 
 pub mod campaign;
+pub mod catalogue;
 pub mod chart;
 pub mod check;
 pub mod conditions;
@@ -15,8 +16,10 @@ pub mod programs;
 pub mod results;
 pub mod scan;
 pub mod score;
+pub mod sheet;
 pub mod size;
 mod text;
+pub mod wrappers;
 
 pub use text::{counted, grouped};
 

@@ -10,6 +10,8 @@ use super::text::printable;
 const SIZE: (u32, u32) = (620, 380);
 const FONT: &str = "Helvetica, Arial, sans-serif";
 
+type Area<'a> = DrawingArea<SVGBackend<'a>, plotters::coord::Shift>;
+
 #[derive(Debug, Clone, Default)]
 pub struct Plot {
     pub title: String,
@@ -30,12 +32,21 @@ pub struct Series {
 
 impl Plot {
     pub fn svg(&self) -> String {
+        Self::stacked(std::slice::from_ref(self))
+    }
+
+    /// One above the other.
+    pub fn stacked(plots: &[Self]) -> String {
         let mut svg = String::new();
-        self.draw(&mut svg).expect("drawing into a string cannot fail");
+        let page = SVGBackend::with_string(&mut svg, (SIZE.0, SIZE.1 * plots.len() as u32)).into_drawing_area();
+        for (plot, area) in plots.iter().zip(page.split_evenly((plots.len(), 1))) {
+            plot.draw(&page, &area).expect("drawing into a string cannot fail");
+        }
+        drop(page);
         svg
     }
 
-    fn draw(&self, svg: &mut String) -> Result<(), Box<dyn std::error::Error + '_>> {
+    fn draw<'a>(&self, page: &Area<'a>, root: &Area<'a>) -> Result<(), Box<dyn std::error::Error>> {
         let points = || self.series.iter().flat_map(|series| &series.points);
         let bands = self.series.iter().flat_map(|series| &series.band).flat_map(|(low, high)| [*low, *high]);
         let (left, right) = points().map(|point| point.0).minmax().into_option().unwrap_or_default();
@@ -46,7 +57,6 @@ impl Plot {
             if high > low { (high - low) * 0.05 } else { 1.0 },
         );
 
-        let root = SVGBackend::with_string(svg, SIZE).into_drawing_area();
         root.fill(&WHITE)?;
         let (area, legend) = root.split_horizontally(SIZE.0 - 150);
         let mut chart = ChartBuilder::on(&area)
@@ -81,7 +91,7 @@ impl Plot {
             let pixels = series.points.iter().map(|point| chart.backend_coord(point)).dedup().collect_vec();
             let y = 60 + 24 * at as i32;
             for (area, line, marked) in
-                [(&root, pixels.clone(), pixels), (&legend, vec![(0, y), (32, y)], vec![(16, y)])]
+                [(page, pixels.clone(), pixels), (&legend, vec![(0, y), (32, y)], vec![(16, y)])]
             {
                 match at % 3 {
                     0 => area.draw(&PathElement::new(line, colour.stroke_width(2)))?,
@@ -93,7 +103,7 @@ impl Plot {
             }
             legend.draw(&Text::new(printable(&series.name).into_owned(), (38, y - 6), (FONT, 15)))?;
         }
-        Ok(root.present()?)
+        Ok(())
     }
 }
 

@@ -104,20 +104,8 @@ pub fn file_stems(results: &CampaignResults) -> Vec<String> {
 }
 
 pub fn csv(results: &CampaignResults) -> String {
-    let field = |value: Value| match value {
-        Value::Null => String::new(),
-        // A spreadsheet would take these for the start of a formula.
-        Value::String(text) if text.starts_with(['=', '+', '-', '@', '\t', '\r']) => format!("'{text}"),
-        Value::String(text) => text,
-        other => other.to_string(),
-    };
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    for record in std::iter::once(COLUMNS.map(String::from))
-        .chain(results.sets.iter().flat_map(|set| rows(results, set)).map(|row| row.map(field)))
-    {
-        writer.write_record(record).expect("writing to memory cannot fail");
-    }
-    String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
+    let rows = results.sets.iter().flat_map(|set| rows(results, set));
+    crate::formats::csv(&[COLUMNS.map(Value::from)].into_iter().chain(rows).map(Vec::from).collect_vec())
 }
 
 /// `sha256` is the fingerprint of the net's text.

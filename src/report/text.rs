@@ -47,6 +47,16 @@ pub fn grouped(number: impl Display) -> String {
     number.to_string().as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",")
 }
 
+/// A measured number, to four significant digits.
+pub fn figure(value: f64) -> String {
+    let rounded: f64 = format!("{value:.3e}").parse().unwrap_or(value);
+    if rounded == 0.0 || (1e-6..1e12).contains(&rounded.abs()) {
+        (rounded + 0.0).to_string()
+    } else {
+        format!("{rounded:e}")
+    }
+}
+
 /// `1 fault`, `2 faults`, `3 path classes`, `3 strategies`.
 pub fn counted(count: impl Display, noun: &str) -> String {
     match (grouped(count), noun.strip_suffix('y')) {

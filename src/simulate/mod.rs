@@ -51,7 +51,13 @@ pub enum Refusal {
     Unmet(String),
 }
 
+/// The value of an expression that names only its parameters.
+pub(crate) fn value(expr: &Expr, parameters: &[Value]) -> Result<Value, Refusal> {
+    let (net, world) = (Net::default(), World::default());
+    evaluate::Scope::of(&Marking::initial(&net, &world)?).with(&[], &[], parameters).value(expr)
+}
+
 /// The truth of a condition that names nothing of any net.
 pub(crate) fn holds(condition: &Expr) -> Result<bool, Refusal> {
-    Marking::initial(&Net::default(), &World::default())?.holds(condition)
+    Ok(value(condition, &[])?.is_true())
 }

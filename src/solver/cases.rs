@@ -48,7 +48,7 @@ impl Solver {
         Ok(tests.into_iter().sorted_by_key(|test| self.terms.parts([*test]).len()).collect())
     }
 
-    fn is_atom(&self, term: Term) -> bool {
+    pub fn is_atom(&self, term: Term) -> bool {
         self.terms.sort(term) == Sort::Bool
             && matches!(self.terms.node(term), Node::Compare(..) | Node::Symbol(_) | Node::Apply(..))
     }

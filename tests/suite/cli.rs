@@ -153,7 +153,7 @@ fn bad_input_exits_2_names_its_cause_and_leaves_files_alone() {
         ("check @nets/fischer.apn -D WAIY=1", "did you mean `WAIT`?"),
         ("check @nets/fischer.apn --faulty Process[1]", "touches top-level state"),
         ("faults @nets/fischer.apn --count 3 -o kept.json", "--horizon"),
-        ("faults plain.apn --count 3 -o plain.apn", "the net that is being read"),
+        ("faults plain.apn --count 3 -o plain.apn", "it is being read"),
         ("faults plain.apn --gamma 2 -o kept.json", "at most 1"),
         ("score @nets/two_node_agreement.apn key.json", "did you mean `messages`?"),
         ("score @nets/two_node_agreement.apn name.json", "did you mean `Switch.halt`?"),

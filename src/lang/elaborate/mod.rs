@@ -95,24 +95,7 @@ struct Elaborator<'a> {
 /// The outer error has a position in the source; the inner one is about the setup.
 /// `correct` is the net that this one is a variant of.
 pub fn net(name: &str, items: &[Item], setup: &Setup, correct: Option<&Net>) -> Checked<Result<Net>> {
-    let mut elaborator = Elaborator {
-        setup,
-        net: Net { horizon: setup.horizon.clone(), allowances: setup.faults.clone(), ..Net::named(name) },
-        scope: Scope::default(),
-        globals: IndexMap::default(),
-        enums: Map::default(),
-        constants: Map::default(),
-        families: Map::default(),
-        open: Vec::new(),
-        nodes: Vec::new(),
-        places: Vec::new(),
-        variables: Vec::new(),
-        puts: IndexMap::default(),
-        probes: Vec::new(),
-        case: transitions::Case::default(),
-        dry: false,
-        size: 0,
-    };
+    let mut elaborator = Elaborator::new(name, setup);
     elaborator.declare_globals(items)?;
     if let Err(error) = elaborator.reject_unknown_in_setup(items, correct.is_some()) {
         return Ok(Err(error));
@@ -126,7 +109,37 @@ pub fn net(name: &str, items: &[Item], setup: &Setup, correct: Option<&Net>) -> 
     Ok(Ok(elaborator.net))
 }
 
+pub fn formula(written: &syntax::Expr, parameters: &[Field]) -> Checked<(Expr, Type)> {
+    let setup = Setup::default();
+    let mut elaborator = Elaborator::new("", &setup);
+    let bound =
+        parameters.iter().enumerate().map(|(at, field)| (&*field.name, Typed::new(Expr::Parameter(at), &field.ty)));
+    elaborator.scope.bindings.extend(bound);
+    elaborator.expr(written).map(|typed| (typed.expr, typed.ty))
+}
+
 impl<'a> Elaborator<'a> {
+    fn new(name: &str, setup: &'a Setup) -> Self {
+        Self {
+            setup,
+            net: Net { horizon: setup.horizon.clone(), allowances: setup.faults.clone(), ..Net::named(name) },
+            scope: Scope::default(),
+            globals: IndexMap::default(),
+            enums: Map::default(),
+            constants: Map::default(),
+            families: Map::default(),
+            open: Vec::new(),
+            nodes: Vec::new(),
+            places: Vec::new(),
+            variables: Vec::new(),
+            puts: IndexMap::default(),
+            probes: Vec::new(),
+            case: transitions::Case::default(),
+            dry: false,
+            size: 0,
+        }
+    }
+
     fn declare_globals(&mut self, items: &'a [Item]) -> Checked<()> {
         self.globals.extend(items.iter().filter_map(|item| Some((item.value_name()?, Global::Item(item)))));
         for item in items {

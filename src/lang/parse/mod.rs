@@ -27,6 +27,21 @@ pub fn quoted_name(text: &str) -> String {
     if is_bare { text.into() } else { format!("`{}`", text.replace('\\', "\\\\").replace('`', "\\`")) }
 }
 
+/// A transition's text up to its opening brace, its clauses before the first with an effect, and the rest of them.
+pub fn transition_parts(text: &str) -> (&str, &str, &str) {
+    let tokens = lexer::tokens(text, 0).unwrap_or_default();
+    let mut depth = 0;
+    let opening = tokens.iter().rposition(|token| {
+        depth += i32::from(token.text == "}") - i32::from(token.text == "{");
+        token.text == "{" && depth == 0
+    });
+    let body = &tokens[opening.unwrap_or(0)..];
+    let (start, end) = (body.first().map_or(0, |brace| brace.span.end), text.len().saturating_sub(1));
+    let effect = body.iter().find(|token| matches!(token.text, "put" | "set" | "let" | "choose" | "clear"));
+    let middle = effect.map_or(end, |token| token.span.start);
+    (&text[..start], &text[start..middle], &text[middle..end])
+}
+
 struct Parser<'a> {
     tokens: Vec<Token<'a>>,
     at: usize,

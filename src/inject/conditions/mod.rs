@@ -1,13 +1,18 @@
 //! The danger conditions: which faults can make a net meet each danger.
 
+mod formula;
+mod smtlib;
+
 use itertools::Itertools;
 
-use super::endings::{Column, Ending, endings};
+pub(crate) use formula::{Arrives, arrival_symbol, arrival_symbols};
+
+use super::endings::{Column, Ending, Errors, endings};
 use super::merge::{self, Presence, Region};
 use crate::base::{IndexMap, Limits, Number, Result, number};
 use crate::explore::time::{Grid, UNBOUNDED, ZERO, Zone};
 use crate::explore::{Engine, PathGraph, Rules};
-use crate::expr::{Node, Op, Role, Sort, Symbol, Term, Terms, Type, quoted};
+use crate::expr::{Op, Role, Symbol, Term, Terms};
 use crate::net::{FaultKind, Net};
 use crate::solver::Solver;
 
@@ -55,13 +60,22 @@ pub struct Window {
 }
 
 pub fn conditions(net: &Net, limits: &Limits) -> Result<Conditions> {
+    extract(net, Errors::Fail, limits)
+}
+
+/// With the errors in the net as a last danger.
+pub(crate) fn conditions_with_errors(net: &Net, limits: &Limits) -> Result<Conditions> {
+    extract(net, Errors::Endanger, limits)
+}
+
+fn extract(net: &Net, errors: Errors, limits: &Limits) -> Result<Conditions> {
     net.require_danger()?;
     let rules = if net.surely_ends() {
         Rules::safe_for(net)
     } else {
         PathGraph::require(net, usize::MAX, limits)?.engine.machine.rules().clone()
     };
-    let (engine, found) = endings(net, rules, usize::MAX, limits)?;
+    let (engine, found) = endings(net, rules, usize::MAX, errors, limits)?;
     let columns =
         found.iter().flat_map(|found| found.arrivals.clone()).chain(net.injected().map(|(place, _)| (place, 0)));
     // One more column for a place that can be filled again, so that a case can say that there is no further arrival.
@@ -74,7 +88,8 @@ pub fn conditions(net: &Net, limits: &Limits) -> Result<Conditions> {
     let (mut solver, mut dangers) = (machine.solver, Vec::new());
     let mut eliminated = IndexMap::default();
     let within_budgets = budgets(net, &mut solver.terms, found.iter().map(|found| found.data));
-    for (id, danger) in net.dangers.iter().enumerate() {
+    let names = net.dangers.iter().map(|danger| &*danger.name).chain((errors == Errors::Endanger).then_some("error"));
+    for (id, name) in names.enumerate() {
         let regions = found.iter().filter(|found| found.danger == Some(id)).map(|found| {
             let data = *eliminated.entry(found.data).or_insert_with(|| {
                 let chosen = choices(&solver.terms, found.data);
@@ -86,7 +101,7 @@ pub fn conditions(net: &Net, limits: &Limits) -> Result<Conditions> {
         let merged = merge::merge(regions.collect(), &mut solver, limits)?;
         let simplified =
             merged.into_iter().map(|region| solver.cases(region.data, within_budgets).map(|cases| (region, cases)));
-        dangers.push((danger.name.clone(), simplified.try_collect()?));
+        dangers.push((name.to_owned(), simplified.try_collect()?));
     }
     let name = |&(place, nth): &Column| {
         format!("{}{}", net.places[place].name, if nth == 0 { String::new() } else { format!("#{}", nth + 1) })
@@ -183,110 +198,5 @@ impl Conditions {
         case.for_some =
             data.iter().flat_map(|part| choices(terms, *part)).unique().map(|symbol| terms.show(symbol)).collect();
         case
-    }
-
-    /// A script that declares what a fault fixes, defines each danger's condition, and asserts that one holds.
-    pub fn smtlib(&self) -> String {
-        let terms = &self.solver.terms;
-        let parts = terms
-            .parts(self.dangers.iter().flat_map(|(_, regions)| regions).flat_map(|(_, data)| data.iter().copied()));
-        let mut lines = vec!["(set-logic ALL)".to_owned()];
-        for signature in self.net.functions.iter().map(|function| &function.signature) {
-            let parameters = signature.parameters.iter().map(|ty| ty.sort().smtlib()).join(" ");
-            lines.push(format!(
-                "(declare-fun {} ({parameters}) {})",
-                quoted("fn", &signature.name),
-                signature.result.sort().smtlib()
-            ));
-        }
-        let fields = self.arrivals.iter().flat_map(|arrival| {
-            let (place, serial) = arrival
-                .rsplit_once('#')
-                .map_or((arrival.as_str(), String::new()), |(place, nth)| (place, format!("#{nth}")));
-            let fields =
-                self.net.places.iter().filter(move |other| other.name == place).flat_map(|place| &place.fields);
-            fields.map(move |field| (format!("{place}.{}{serial}", field.name), &field.ty))
-        });
-        let symbols = parts.iter().chain(terms.unknowns(self.within_budgets)).filter_map(|part| terms.as_symbol(*part));
-        let strikes = symbols.filter(|symbol| symbol.role != Role::Choice).map(|symbol| (symbol.label(), &symbol.ty));
-        let first_strikes = self.net.hits().flat_map(|(_, hit)| {
-            let (name, forged) =
-                (hit.name(&self.net), self.net.places[hit.place].fields.iter().take(hit.choices.len()));
-            std::iter::once((name.clone(), &Type::Bool))
-                .chain(forged.map(move |field| (format!("{name}.{}", field.name), &field.ty)))
-        });
-        let inputs = self.net.inputs.iter().map(|input| (input.name.clone(), &input.ty));
-        for (name, ty) in inputs.chain(fields).chain(first_strikes).chain(strikes).unique_by(|(name, _)| name.clone()) {
-            let (name, sort) = (quoted("value", &name), ty.sort());
-            let members =
-                if let Type::Enum(e) = ty { format!(" ; from 0: {}", e.members.join(", ")) } else { String::new() };
-            lines.push(format!("(declare-const {name} {}){members}", sort.smtlib()));
-            lines.extend(
-                ty.bounds()
-                    .map(|(low, high)| format!("(assert (<= {} {name} {}))", sort.numeral(&low), sort.numeral(&high))),
-            );
-        }
-        for (comes, at) in self.arrivals.iter().map(|name| (quoted("comes", name), quoted("at", name))) {
-            lines.push(format!("(declare-const {comes} Bool)\n(declare-const {at} Real)\n(assert (>= {at} 0.0))"));
-        }
-        lines.extend(
-            (self.within_budgets != Term::TRUE)
-                .then(|| format!("(assert {})", terms.smtlib(self.within_budgets, Sort::Bool))),
-        );
-        let is_fixed_application =
-            |part: &&Term| matches!(terms.node(**part), Node::Apply(..)) && choices(terms, **part).is_empty();
-        lines.extend(
-            parts
-                .iter()
-                .filter(is_fixed_application)
-                .filter_map(|part| terms.smtlib_domain(*part))
-                .map(|domain| format!("(assert {domain})")),
-        );
-        for (name, regions) in &self.dangers {
-            let cases = regions.iter().map(|(region, data)| format!("\n  {}", self.case_smtlib(region, data)));
-            lines.push(format!("(define-fun {} () Bool (or false{}))", quoted("danger", name), cases.format("")));
-        }
-        lines.push(format!(
-            "(assert (or false {}))",
-            self.dangers.iter().map(|(name, _)| quoted("danger", name)).join(" ")
-        ));
-        lines.join("\n") + "\n(check-sat)\n"
-    }
-
-    fn case_smtlib(&self, region: &Region, data: &[Term]) -> String {
-        let terms = &self.solver.terms;
-        let comes = |column: usize| quoted("comes", &self.arrivals[column - 1]);
-        let at = |column: usize| if column == 0 { "0.0".into() } else { quoted("at", &self.arrivals[column - 1]) };
-        let presence = (1..region.presence.len()).filter_map(|column| match region.presence[column] {
-            Presence::Comes => Some(comes(column)),
-            Presence::Never => Some(format!("(not {})", comes(column))),
-            Presence::Either => None,
-        });
-        let windows = (1..region.presence.len()).flat_map(|column| [(column, 0), (0, column)]);
-        let bounds = windows.chain(region.relations()).filter_map(|(later, earlier)| {
-            let (most, strict) = self.grid.read(region.times.get(later, earlier))?;
-            let bound = format!(
-                "({} (- {} {}) {})",
-                if strict { "<" } else { "<=" },
-                at(later),
-                at(earlier),
-                Sort::Real.numeral(&most)
-            );
-            let optional = [later, earlier].into_iter().filter(|&column| region.presence[column] == Presence::Either);
-            Some(optional.fold(bound, |bound, column| format!("(=> {} {bound})", comes(column))))
-        });
-        let data = data.iter().map(|&part| {
-            let (chosen, formula) = (choices(terms, part), terms.smtlib(part, Sort::Bool));
-            let variables = chosen.iter().map(|&symbol| {
-                format!("({} {})", terms.smtlib(symbol, terms.sort(symbol)), terms.sort(symbol).smtlib())
-            });
-            let domains = terms.parts([part]).into_iter().filter_map(|inner| terms.smtlib_domain(inner)).join(" ");
-            if chosen.is_empty() {
-                formula
-            } else {
-                format!("(exists ({}) (and true {domains} {formula}))", variables.format(" "))
-            }
-        });
-        format!("(and true {} (or false {}))", presence.chain(bounds).join(" "), data.format(" "))
     }
 }

@@ -1,0 +1,51 @@
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use faultnet::catalogue::{self, Entry, System};
+use faultnet::{Error, Limits, Result, report};
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::measure::Outputs;
+use super::{Outcome, Status, files};
+
+#[derive(clap::Args)]
+pub struct Compose {
+    /// Such as 'A; while B do C; if D then (E; F) else G', where A stands for the entry A.json
+    system: String,
+    /// The folder with the entries
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    catalogue: PathBuf,
+    /// An entry measured on the real system, to give the prediction's errors
+    #[arg(long, value_name = "FILE")]
+    against: Option<PathBuf>,
+    #[command(flatten)]
+    outputs: Outputs,
+}
+
+impl Compose {
+    pub fn run(&self, limits: &Limits) -> Outcome {
+        let system = System::parse(&self.system)?;
+        let read = |path: &Path| {
+            self.outputs.check(path)?;
+            Entry::parse(&path.display().to_string(), &files::read(path)?)
+        };
+        let file = |name: &str| {
+            let candidates = [".json", ".JSON", ""].map(|extension| self.catalogue.join(format!("{name}{extension}")));
+            candidates.iter().find(|path| path.is_file()).unwrap_or(&candidates[0]).clone()
+        };
+        let names = system.uses.iter().unique().collect_vec();
+        let entries: Vec<Result<_>> = names.into_par_iter().map(|name| Ok((name, read(&file(name))?))).collect();
+        let (entries, actual): (BTreeMap<_, _>, _) =
+            (entries.into_iter().try_collect()?, self.against.as_deref().map(read).transpose()?);
+        let used = system.uses.iter().map(|name| &entries[name]).collect_vec();
+        let composition = catalogue::compose(&self.outputs.name("system"), &system, &used, limits)?;
+        let apart = || Error::input("the prediction and the measured system have no input in common");
+        let errors = actual.map(|actual| composition.entry.errors_against(&actual).ok_or_else(apart)).transpose()?;
+        if composition.entry.pieces().next().is_some() {
+            self.outputs.write(&composition.entry, &[])?;
+        }
+        let status = if composition.gaps.is_empty() { Status::Done } else { Status::Failed };
+        Ok((report::catalogue::composed(&composition, &system, errors), status))
+    }
+}

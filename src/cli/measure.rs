@@ -1,0 +1,133 @@
+use std::path::{Path, PathBuf};
+
+use faultnet::catalogue::{self, Entry, Plan, Sample};
+use faultnet::{Limits, Result, report};
+
+use super::options::Patience;
+use super::{Outcome, Status, files};
+
+#[derive(clap::Args)]
+pub struct Measure {
+    /// The inputs, from the first up to but without the second
+    #[arg(long, value_name = "FROM..TO", allow_hyphen_values = true, value_parser = domain)]
+    domain: [f64; 2],
+    /// Into how many parts to cut the domain; with --adaptive, at most
+    #[arg(long, value_name = "N", default_value_t = usual().subdomains)]
+    subdomains: usize,
+    /// Calls in each part
+    #[arg(long, value_name = "N", default_value_t = usual().samples)]
+    samples: usize,
+    /// Fit a line in each part, instead of a step
+    #[arg(long)]
+    linear: bool,
+    /// Make the parts small where the error is worst, and find jumps exactly
+    #[arg(long)]
+    adaptive: bool,
+    /// Also cut where the output crosses these values, such as those at which a later test changes
+    #[arg(long, value_name = "Y,…", value_delimiter = ',', allow_hyphen_values = true, requires = "adaptive")]
+    thresholds: Vec<f64>,
+    /// A condition on the input x and the output y. A call that breaks it has failed
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    expect: Option<String>,
+    /// The confidence of the reliability bounds
+    #[arg(long, value_name = "P", default_value_t = usual().confidence)]
+    confidence: f64,
+    /// The type of the requests
+    #[arg(long, value_name = "NAME", default_value_t = usual().operation)]
+    operation: String,
+    /// The width of the state's subdomains
+    #[arg(long, value_name = "W", default_value_t = usual().state_step, help_heading = "A program with state")]
+    state_step: f64,
+    /// How many random input sequences to run
+    #[arg(long, value_name = "N", default_value_t = usual().sequences, help_heading = "A program with state")]
+    sequences: usize,
+    /// The most inputs in a sequence
+    #[arg(long, value_name = "N", default_value_t = usual().length, help_heading = "A program with state")]
+    length: usize,
+    /// Drives the choice of inputs
+    #[arg(long, value_name = "N", default_value_t = usual().seed)]
+    seed: u64,
+    #[command(flatten)]
+    outputs: Outputs,
+    #[command(flatten)]
+    patience: Patience,
+    /// The program and its arguments
+    #[arg(last = true, required = true, value_name = "COMMAND")]
+    command: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Outputs {
+    /// Write the entry (.json), its plot (.svg) or a net with it as a node (.apn). The first file names it
+    #[arg(short, long, value_name = "FILE")]
+    output: Vec<PathBuf>,
+}
+
+fn usual() -> Plan {
+    Plan::new("", [0.0, 1.0])
+}
+
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+impl Outputs {
+    pub fn name(&self, otherwise: &str) -> String {
+        self.output
+            .first()
+            .and_then(|path| path.file_stem())
+            .map_or(otherwise.into(), |stem| stem.to_string_lossy().into())
+    }
+
+    /// Says before any long work that a file cannot be written.
+    pub fn check(&self, input: &Path) -> Result<()> {
+        self.output.iter().try_for_each(|path| match &*extension(path) {
+            "json" | "svg" | "apn" => files::check_output(path, input),
+            _ => Err(files::unknown_format(path, ".json, .svg or .apn")),
+        })
+    }
+
+    /// A net comes last, so that the entry is saved even if it cannot become one.
+    pub fn write(&self, entry: &Entry, samples: &[Vec<Sample>]) -> Result<()> {
+        let (nets, others): (Vec<_>, Vec<_>) = self.output.iter().partition(|path| extension(path) == "apn");
+        others.into_iter().chain(nets).try_for_each(|path| match &*extension(path) {
+            "json" => files::stream(path, |out| entry.write(out)),
+            "svg" => files::write(path, report::catalogue::plot(entry, samples)),
+            _ => files::write(path, entry.to_net()?),
+        })
+    }
+}
+
+impl Measure {
+    pub fn run(&self, limits: &Limits) -> Outcome {
+        self.outputs.check(Path::new(""))?;
+        let Self { domain, subdomains, samples, confidence, state_step, sequences, length, seed, .. } = *self;
+        let plan = Plan {
+            name: self.outputs.name("component"),
+            operation: self.operation.clone(),
+            is_linear: self.linear,
+            is_adaptive: self.adaptive,
+            thresholds: self.thresholds.clone(),
+            expect: self.expect.clone(),
+            domain,
+            subdomains,
+            samples,
+            confidence,
+            state_step,
+            sequences,
+            length,
+            seed,
+        };
+        let measurement = catalogue::measure(&self.patience.program(&self.command), &plan, limits)?;
+        self.outputs.write(&measurement.entry, &measurement.samples)?;
+        Ok((
+            report::catalogue::measured(&measurement),
+            if measurement.failures == 0 { Status::Done } else { Status::Failed },
+        ))
+    }
+}
+
+fn domain(text: &str) -> Result<[f64; 2], &'static str> {
+    let ends = text.split_once("..").and_then(|(from, to)| Some([from.trim().parse().ok()?, to.trim().parse().ok()?]));
+    ends.ok_or("write it as FROM..TO, such as 0..10")
+}

@@ -1,0 +1,36 @@
+use std::path::PathBuf;
+
+use faultnet::formats::FaultFile;
+use faultnet::verify::Verdict;
+use faultnet::{Limits, report, wrappers};
+use itertools::Itertools;
+
+use super::options::NetOptions;
+use super::{Outcome, Status, files};
+
+#[derive(clap::Args)]
+pub struct Wrappers {
+    /// Save the system tests as a fault file, or as a .csv or .xlsx sheet
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    net: NetOptions,
+}
+
+impl Wrappers {
+    pub fn run(&self, limits: &Limits) -> Outcome {
+        self.output.iter().try_for_each(|output| files::check_output(output, &self.net.net))?;
+        let setup = self.net.setup();
+        let derived = wrappers::derive(&self.net.model()?, &setup, limits)?;
+        if let Some(output) = &self.output {
+            let faults = derived.system_tests.iter().map(|test| test.fault.clone()).collect_vec();
+            files::write_faults(output, &FaultFile::new(&faults, &derived.net, &setup, None))?;
+        }
+        let status = match derived.verdict {
+            Verdict::Safe if derived.unfinished.is_empty() => Status::Done,
+            Verdict::Dangerous if derived.unfinished.is_empty() => Status::Failed,
+            _ => Status::Inconclusive,
+        };
+        Ok((report::wrappers::report(&derived), status))
+    }
+}

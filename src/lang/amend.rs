@@ -1,0 +1,160 @@
+//! Writes a variant that adds guards, records and narrower delays to the declarations as they stand in the source.
+
+use itertools::Itertools;
+
+use super::syntax::{Item, ItemKind, Loop};
+use super::{Model, Setup, parse};
+use crate::base::{Error, IndexMap, Result, number};
+use crate::expr::NodeId;
+use crate::net::{Interval, Net, TOP};
+
+/// Pieces of the language, by the position in the flat net of what they are added to.
+#[derive(Debug, Clone, Default)]
+pub struct Amendments {
+    pub guards: Vec<(usize, String)>,
+    /// Each as `name = value`.
+    pub assignments: Vec<(usize, String)>,
+    /// Each with its name and its whole declaration.
+    pub variables: Vec<(NodeId, String, String)>,
+    pub delays: Vec<(usize, Interval)>,
+    pub assumptions: Vec<String>,
+}
+
+/// The text of each declaration by its name, under that of its node. The top level has the empty name.
+type Declarations = IndexMap<String, IndexMap<String, String>>;
+
+/// The declaration that a member of the flat net comes from, and the tests on its indices that single it out.
+fn declaration<'a>(items: &'a [Item], name: &str) -> Option<(&'a Item, Vec<String>)> {
+    items.iter().find_map(|item| {
+        let rest = name.strip_prefix(item.value_name()?)?;
+        let indices = if rest.is_empty() { rest } else { rest.strip_prefix('[')?.strip_suffix(']')? };
+        let binders =
+            item.family.iter().filter_map(|each| if let Loop::For(name, _) = each { Some(name) } else { None });
+        let tests = binders.zip(indices.split(',')).map(|(binder, index)| format!("{} == {index}", binder.text));
+        Some((item, tests.collect()))
+    })
+}
+
+struct Amender<'a> {
+    model: &'a Model,
+    items: &'a [Item],
+    net: &'a Net,
+}
+
+impl<'a> Amender<'a> {
+    fn text(&self, item: &Item) -> &'a str {
+        &self.model.source.text[item.span.start..item.span.end]
+    }
+
+    fn owner(&self, node: NodeId) -> (&'a str, &'a [Item], Vec<String>) {
+        match declaration(self.items, &self.net.nodes[node].name).filter(|_| node != TOP) {
+            Some((item, tests)) => (&item.name.text, item.members(), tests),
+            None => ("", self.items, Vec::new()),
+        }
+    }
+
+    fn locate(&self, node: NodeId, name: &str) -> Option<(&'a str, &'a Item, String)> {
+        let (owner, members, outer) = self.owner(node);
+        let (item, inner) = declaration(members, self.net.local_name(node, name))?;
+        Some((owner, item, [outer, inner].concat().join(" && ")))
+    }
+
+    fn transitions(&self, amendments: &Amendments, declarations: &mut Declarations) {
+        let located = self.net.transitions.iter().map(|each| self.locate(each.node, &each.name)).collect_vec();
+        for (owner, item, _) in located.iter().flatten().unique_by(|(_, item, _)| item.span.start) {
+            let which = |id: usize| located[id].as_ref().filter(|(_, other, _)| other.span.start == item.span.start);
+            let members = (0..located.len()).filter_map(which).map(|(.., which)| which).unique().count();
+            let clauses = |pieces: &[(usize, String)], write: fn(&str, Option<String>) -> String| {
+                let mut wanting = IndexMap::<&str, Vec<&String>>::default();
+                for (id, piece) in pieces {
+                    which(*id).into_iter().for_each(|(.., which)| wanting.entry(piece).or_default().push(which));
+                }
+                let written = wanting.into_iter().map(|(piece, which)| {
+                    let which = which.into_iter().unique().collect_vec();
+                    write(piece, (which.len() < members).then(|| which.iter().join(" || ")))
+                });
+                written.collect_vec()
+            };
+            let guards = clauses(&amendments.guards, |test, only| {
+                only.map_or(format!("when {test}"), |only| format!("when {only} => {test}"))
+            });
+            let assignments = clauses(&amendments.assignments, |assignment, only| {
+                only.map_or(format!("set {assignment}"), |only| format!("set {assignment} if {only}"))
+            });
+            if !guards.is_empty() || !assignments.is_empty() {
+                let (head, tests, effects) = parse::transition_parts(self.text(item));
+                let old = |text: &str| text.lines().map(|line| line.trim().to_owned()).collect_vec();
+                let body = [old(tests), guards, old(effects), assignments].concat();
+                let body = body.iter().filter(|line| !line.is_empty()).map(|line| format!("    {line}\n"));
+                let text = format!("{head}\n{}}}", body.format(""));
+                declarations.entry(owner.to_string()).or_default().insert(item.name.text.clone(), text);
+            }
+        }
+    }
+
+    /// The members of a family share a declaration, so they get the delay that suits them all.
+    fn places(&self, delays: &[(usize, Interval)], declarations: &mut Declarations) {
+        let mut narrowed = IndexMap::<usize, (&str, &Item, Interval)>::default();
+        for (id, delay) in delays {
+            let place = &self.net.places[*id];
+            let Some((owner, item, _)) = self.locate(place.node, &place.name) else { continue };
+            let (.., shared) = narrowed.entry(item.span.start).or_insert((owner, item, delay.clone()));
+            *shared = Interval { eventually: shared.eventually || delay.eventually, ..shared.intersection(delay) };
+        }
+        for (owner, item, delay) in narrowed.into_values().filter(|(.., delay)| !delay.is_empty()) {
+            let ItemKind::Place(place) = &item.kind else { continue };
+            let (mut text, delay) = (self.text(item).to_owned(), number::as_source(&delay.to_string()));
+            match &place.delay {
+                Some(old) => {
+                    text.replace_range(old.span.start - item.span.start..old.span.end - item.span.start, &delay)
+                }
+                None => text += &format!(" after {delay}"),
+            }
+            declarations.entry(owner.into()).or_default().insert(item.name.text.clone(), text);
+        }
+    }
+}
+
+impl Model {
+    /// A variant called `name`, which is the setup's net with the amendments. `net` is that net, uncut.
+    pub(crate) fn amended(
+        &self,
+        (name, description): (&str, &str),
+        setup: &Setup,
+        net: &Net,
+        amendments: &Amendments,
+    ) -> Result<String> {
+        let changes = setup.variant.as_ref().map_or(Ok(&[][..]), |variant| {
+            self.changes(variant).ok_or_else(|| {
+                Error::input(format!("`{variant}` is not a variant that the net declares"))
+                    .help("paste a mutant into the net first; `mutants --print` writes it")
+            })
+        })?;
+        let items = self.items(&Setup::default(), changes).map_err(|problem| problem.locate(&[&self.source]))?;
+        let (amender, mut declarations) = (Amender { model: self, items: &items, net }, Declarations::default());
+        for (at, change) in changes.iter().enumerate() {
+            let is_node = matches!(change.kind, ItemKind::Node(_));
+            let (owner, members) =
+                if is_node { (&*change.name.text, change.members()) } else { ("", &changes[at..=at]) };
+            let key = |item: &Item| item.value_name().map_or_else(|| amender.text(item).into(), String::from);
+            declarations
+                .entry(owner.into())
+                .or_default()
+                .extend(members.iter().map(|item| (key(item), amender.text(item).into())));
+        }
+        for condition in &amendments.assumptions {
+            declarations.entry(String::new()).or_default().insert(condition.clone(), format!("assume {condition}"));
+        }
+        for (node, name, text) in &amendments.variables {
+            declarations.entry(amender.owner(*node).0.into()).or_default().insert(name.clone(), text.clone());
+        }
+        amender.places(&amendments.delays, &mut declarations);
+        amender.transitions(amendments, &mut declarations);
+        let indent = |text: &str| textwrap::indent(text, "    ");
+        let mut parts = declarations.iter().map(|(owner, members)| match members.values().join("\n") + "\n" {
+            members if owner.is_empty() => members,
+            members => format!("node {} {{\n{}}}\n", parse::quoted_name(owner), indent(&members)),
+        });
+        Ok(format!("variant {name} \"{description}\" {{\n{}}}\n", indent(&parts.join(""))))
+    }
+}

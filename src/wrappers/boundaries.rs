@@ -1,0 +1,93 @@
+//! Tests on both sides of every boundary of a check.
+
+use itertools::Itertools;
+use rand::SeedableRng;
+
+use super::BoundaryTest;
+use super::derive::Deriver;
+use super::logic::inputs_read;
+use crate::base::{Arrival, Fault, Number, Random, Result, number};
+use crate::expr::{Node, NodeId, Op, PlaceId, Relation, Sort, Term};
+use crate::solver::Taste;
+
+impl Deriver<'_> {
+    /// The tests fix these places, and the inputs that the node reads or else all.
+    pub fn boundary_tests(
+        &mut self,
+        accepted: Term,
+        context: Term,
+        places: &[PlaceId],
+        reader: Option<NodeId>,
+    ) -> Result<Vec<BoundaryTest>> {
+        let solver = &mut self.logic.solver;
+        let mut spots = Vec::new();
+        for test in solver.terms.parts([accepted]).into_iter().filter(|part| solver.is_atom(*part)).collect_vec() {
+            let [with, without] = [Term::TRUE, Term::FALSE].map(|truth| solver.terms.replace(accepted, test, truth));
+            let alike = solver.terms.binary(Op::Equal, with, without);
+            let deciding = solver.terms.and_not(context, alike);
+            for side in [solver.terms.and(deciding, test), solver.terms.and_not(deciding, test)] {
+                let Node::Compare(relation, left, bound) = solver.terms.node(test).clone() else {
+                    spots.push(side);
+                    continue;
+                };
+                let step = number::power_of_ten(if solver.terms.sort(left) == Sort::Int { 0 } else { -3 });
+                let mut nearest = Vec::new();
+                for steps in [0, -1, 1, -2, 2, -3, 3] {
+                    let value = solver.terms.number(&bound + &step * Number::from(steps));
+                    let there = solver.terms.binary(Op::Equal, left, value);
+                    let spot = solver.terms.and(side, there);
+                    nearest.extend(solver.satisfiable(spot)?.then_some(spot));
+                }
+                // An equation has a boundary on either side of it.
+                nearest.truncate(if relation == Relation::Equal { 2 } else { 1 });
+                spots.extend(if nearest.is_empty() { vec![side] } else { nearest });
+            }
+        }
+        if spots.is_empty() && reader.is_none() {
+            spots.push(context);
+        }
+        let mut tests = Vec::new();
+        for spot in spots {
+            for (ok, demand) in [(true, accepted), (false, self.logic.solver.terms.not(accepted))] {
+                let spot = self.logic.solver.terms.and(spot, demand);
+                tests.extend(self.example(spot, places, reader)?.map(|fault| BoundaryTest { fault, ok }));
+            }
+        }
+        Ok(tests.into_iter().unique_by(|test| test.fault.clone()).collect())
+    }
+
+    /// Plain values that satisfy the formula, with every message coming that may.
+    pub fn example(&mut self, mut formula: Term, places: &[PlaceId], reader: Option<NodeId>) -> Result<Option<Fault>> {
+        let (net, logic) = (self.net, &mut self.logic);
+        if !logic.solver.satisfiable(formula)? {
+            return Ok(None);
+        }
+        let messages = places
+            .iter()
+            .map(|&id| &net.places[id])
+            .map(|place| (place, logic.message(&place.name, &place.fields)))
+            .collect_vec();
+        for (_, symbols) in &messages {
+            if logic.solver.allows(formula, symbols[0])? {
+                formula = logic.solver.terms.and(formula, symbols[0]);
+            }
+        }
+        let wanted = logic.symbols(net, places, reader);
+        let picked = logic.solver.pick(formula, &wanted, &[], Taste::Plain, &mut Random::seed_from_u64(0))?;
+        let values = picked.symbols;
+        let inputs = inputs_read(net, reader)
+            .into_iter()
+            .map(|id| (net.inputs[id].name.clone(), values[&logic.input(&net.inputs[id])].clone()));
+        let coming =
+            messages.into_iter().filter(|(_, symbols)| values[&symbols[0]].is_true()).map(|(place, symbols)| {
+                let data = place.named(symbols[2..].iter().map(|field| values[field].clone()));
+                (place.name.clone(), vec![Arrival { at: values[&symbols[1]].number(), data }])
+            });
+        Ok(Some(Fault {
+            inputs: inputs.collect(),
+            messages: coming.collect(),
+            functions: picked.points,
+            ..Fault::default()
+        }))
+    }
+}

@@ -1,0 +1,123 @@
+//! A check as a list of short demands, and those in words and in the language.
+
+use itertools::Itertools;
+
+use super::logic::Logic;
+use crate::base::{IndexMap, Number, Result, number};
+use crate::expr::{Node, Relation, Term, Terms, Type};
+use crate::inject::{Arrives, arrival_symbol};
+
+/// Demands that all have to be met. One on a message applies only if the message comes.
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize)]
+pub struct Check {
+    /// As one would write them on paper, such as `0 <= a - b <= 10`.
+    pub demands: Vec<String>,
+    /// Those on data alone, as one condition of the language.
+    pub condition: String,
+}
+
+pub struct Clauses {
+    pub accepted: Term,
+    /// The tests of each, of which one has to hold.
+    pub each: Vec<Vec<Term>>,
+}
+
+/// A demand on paper and in the language.
+pub struct Demand {
+    pub plain: String,
+    pub source: String,
+}
+
+/// The message that a test is about, if it only says that this does not come.
+pub fn stays_away(terms: &Terms, test: Term) -> Option<&str> {
+    let Node::Not(inner) = terms.node(test) else { return None };
+    arrival_symbol(terms.as_symbol(*inner)?).filter(|(part, _)| *part == Arrives::Whether).map(|(_, message)| message)
+}
+
+pub fn is_about_arrival(terms: &Terms, test: Term) -> bool {
+    terms.unknowns(test).iter().any(|unknown| terms.as_symbol(*unknown).and_then(arrival_symbol).is_some())
+}
+
+impl Logic {
+    pub fn clauses(&mut self, accepted: Term, context: Term) -> Result<Clauses> {
+        let rejected = self.solver.terms.not(accepted);
+        let cases = self.solver.cases(rejected, context)?;
+        let terms = &mut self.solver.terms;
+        let each =
+            cases.iter().map(|case| terms.conjuncts(*case).into_iter().map(|test| terms.not(test)).collect()).collect();
+        let rejected = terms.any(cases);
+        Ok(Clauses { accepted: terms.not(rejected), each })
+    }
+
+    pub fn show(&mut self, clauses: &Clauses) -> Result<Check> {
+        let terms = &self.solver.terms;
+        let is_implied = |clause: &[Term], test: Term| {
+            stays_away(terms, test).is_some_and(|message| {
+                let symbols = clause.iter().filter(|other| **other != test).flat_map(|other| terms.unknowns(*other));
+                symbols.filter_map(|symbol| terms.as_symbol(*symbol)).any(|symbol| {
+                    arrival_symbol(symbol) == Some((Arrives::When, message))
+                        || symbol.name.strip_prefix(message).is_some_and(|field| field.starts_with('.'))
+                })
+            })
+        };
+        let brief = clauses
+            .each
+            .iter()
+            .map(|clause| clause.iter().copied().filter(|test| !is_implied(clause, *test)).collect_vec());
+        let (timing, data): (Vec<_>, Vec<_>) =
+            brief.partition(|clause| clause.iter().any(|test| is_about_arrival(terms, *test)));
+        let (timing, data) = (self.demands(&timing)?, self.demands(&data)?);
+        let condition =
+            if data.is_empty() { "true".into() } else { data.iter().map(|demand| &demand.source).join(" && ") };
+        Ok(Check { demands: data.into_iter().chain(timing).map(|demand| demand.plain).collect(), condition })
+    }
+
+    /// Bounds on the same number become one demand.
+    pub fn demands(&mut self, clauses: &[Vec<Term>]) -> Result<Vec<Demand>> {
+        let (mut bounded, mut demands) = (IndexMap::<Term, Vec<Term>>::default(), Vec::new());
+        for clause in clauses {
+            let terms = &mut self.solver.terms;
+            let either = terms.any(clause.iter().copied());
+            let test = if let Node::Not(inner) = terms.node(either) { *inner } else { either };
+            match *terms.node(test) {
+                Node::Compare(Relation::AtMost | Relation::Below, left, _)
+                    if !matches!(terms.declared(left), Some(Type::Enum(_))) =>
+                {
+                    bounded.entry(left).or_default().push(either);
+                }
+                _ => {
+                    let source =
+                        if either == Term::FALSE { "false".into() } else { terms.show_each(&[either], true).concat() };
+                    demands.push(Demand { plain: terms.show(either), source });
+                }
+            }
+        }
+        for (left, tests) in bounded {
+            let terms = &mut self.solver.terms;
+            // Of `a - b` and `b - a`, the one that reads in order.
+            let sides =
+                [left, terms.linear(Number::ZERO, &[(left, Number::NEG_ONE)])].map(|side| (terms.show(side), side));
+            let (name, side) = sides
+                .into_iter()
+                .min_by_key(|(name, _)| (name.starts_with('-'), name.clone()))
+                .unwrap_or((String::new(), left));
+            let all = terms.all(tests);
+            let [low, high] = self
+                .limits(all, side)?
+                .map(|limit| limit.map(|(at, is_open)| (number::show(&at), if is_open { "<" } else { "<=" })));
+            let (low, high) =
+                (low.map(|(at, sign)| format!("{at} {sign} ")), high.map(|(at, sign)| format!(" {sign} {at}")));
+            let source = low
+                .iter()
+                .map(|low| format!("{low}{name}"))
+                .chain(high.iter().map(|high| format!("{name}{high}")))
+                .join(" && ");
+            demands.push(Demand {
+                plain: format!("{}{name}{}", low.unwrap_or_default(), high.unwrap_or_default()),
+                source,
+            });
+        }
+        demands.iter_mut().for_each(|demand| demand.source = number::as_source(&demand.source));
+        Ok(demands.into_iter().sorted_by(|a, b| a.plain.cmp(&b.plain)).collect())
+    }
+}

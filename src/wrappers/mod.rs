@@ -1,0 +1,121 @@
+//! What each node has to check: conditions on its inputs, worked out backwards from the dangers.
+//!
+//! A node's messages are freed from their senders, and the danger conditions of that net say which of them do harm.
+
+mod boundaries;
+mod clauses;
+mod derive;
+mod enforce;
+mod logic;
+mod probes;
+
+use itertools::Itertools;
+
+pub use clauses::Check;
+use derive::Deriver;
+use logic::Logic;
+
+use crate::base::{Error, Fault, Limits, Result, Stop};
+use crate::inject;
+use crate::lang::{Model, Setup};
+use crate::net::Net;
+use crate::verify::Verdict;
+
+#[derive(Debug, Clone)]
+pub struct Wrappers {
+    pub net: Net,
+    /// Receivers come before their senders, as far as the messages give an order.
+    pub nodes: Vec<Wrapper>,
+    /// Nodes for which no check was found, and why.
+    pub unfinished: Vec<(String, Stop)>,
+    /// On the inputs and the injected messages of the whole net.
+    pub system: Check,
+    pub system_tests: Vec<BoundaryTest>,
+    pub variant_name: String,
+    pub variant: String,
+    /// Whether the variant has to assume the system's check, because no node can make it.
+    pub assumes_inputs: bool,
+    /// That of `check` on the variant.
+    pub verdict: Verdict,
+}
+
+#[derive(Debug, Clone)]
+pub struct Wrapper {
+    pub node: String,
+    pub check: Check,
+    pub strength: Strength,
+    /// What the dangers also depend on, and the node cannot see.
+    pub unseen: Vec<String>,
+    pub links: Vec<Link>,
+    pub unit_tests: Vec<BoundaryTest>,
+    /// Inputs for which its senders really send what lies at its boundaries.
+    pub integration_tests: Vec<BoundaryTest>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Strength {
+    /// Rejects all that is dangerous, and nothing else.
+    Exact,
+    /// Rejects only what is dangerous whatever the node cannot see.
+    Necessary,
+    /// Also rejects what is dangerous only for some of that.
+    Sufficient,
+}
+
+/// The check on what one node sends to another.
+#[derive(Debug, Clone)]
+pub struct Link {
+    pub sender: String,
+    pub check: Check,
+    /// Something that it can send and the receiver rejects.
+    pub misfit: Option<Fault>,
+    /// Whether all that it can send is accepted once its own inputs pass its check.
+    pub fits_when_checked: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct BoundaryTest {
+    pub fault: Fault,
+    /// Whether the check accepts it; for a system test, whether every run is safe.
+    pub ok: bool,
+}
+
+pub fn derive(model: &Model, setup: &Setup, limits: &Limits) -> Result<Wrappers> {
+    let (net, cut) = (model.build_uncut(setup)?, model.build(setup)?);
+    net.require_danger()?;
+    let mut deriver = Deriver { net: &net, logic: Logic::default(), limits };
+    let (mut derived, mut unfinished) = deriver.nodes(&net)?;
+    let delays = deriver.narrowed_delays(&derived)?;
+    let mut punctual = net.clone();
+    if !delays.is_empty() {
+        // No check upstream helps against a late message, so those are worked out for links that keep their windows.
+        let links = delays.iter().filter(|(place, _)| net.places[*place].injection().is_none());
+        links.for_each(|(place, delay)| punctual.places[*place].delay = Some(delay.clone()));
+        (derived, unfinished) = deriver.nodes(&punctual)?;
+    }
+    let (system, context) = deriver.system(&punctual)?;
+    let enforced = deriver.enforce((model, setup), &derived, (&system, context), delays)?;
+    let nodes = derived.iter().zip(enforced.strict).map(|(own, is_strict)| deriver.describe(own, is_strict, &derived));
+    let nodes = nodes.try_collect()?;
+    let controlled = (0..net.places.len()).filter(|&place| net.places[place].injection().is_some()).collect_vec();
+    let mut system_tests = Vec::new();
+    for BoundaryTest { fault, .. } in deriver.boundary_tests(system.accepted, context, &controlled, None)? {
+        match inject::replay(&cut, &fault, limits) {
+            Ok(replayed) => system_tests.extend(replayed.map(|(score, _)| BoundaryTest { fault, ok: !score.success })),
+            Err(Error::Net(_)) => system_tests.push(BoundaryTest { fault, ok: false }),
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(Wrappers {
+        system: deriver.logic.show(&system)?,
+        net: cut,
+        nodes,
+        unfinished,
+        system_tests,
+        variant_name: enforced.name,
+        variant: enforced.text,
+        assumes_inputs: enforced.assumes_inputs,
+        verdict: enforced.verdict,
+    })
+}

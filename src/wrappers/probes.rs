@@ -1,0 +1,108 @@
+//! Rewrites of a net whose danger conditions answer a question about it.
+
+use crate::expr::{Expr, Op, PlaceId, Type, VarId};
+use crate::net::{Effect, Form, Injection, Interval, Net, Place, PlaceKind, Property, TOP, Transition, Variable};
+
+fn free(place: &mut Place) {
+    place.kind = PlaceKind::Injected(Injection { sender: None, when: Expr::TRUE, times: Some(1), blow: None });
+    place.delay = Some(Interval::ANY);
+}
+
+fn ending_in(condition: Expr) -> Vec<Property> {
+    vec![Property { name: "probe".into(), form: Form::Finally, stages: vec![condition] }]
+}
+
+/// The net in which these messages come from outside instead of from their senders: once, at any time, with any data.
+pub fn opened(net: &Net, places: &[PlaceId]) -> Net {
+    let mut net = net.clone();
+    for transition in &mut net.transitions {
+        transition.effects.retain(|effect| !matches!(effect, Effect::Put((place, _), ..) if places.contains(place)));
+    }
+    for &place in places {
+        if net.places[place].injection().is_none() {
+            free(&mut net.places[place]);
+        }
+    }
+    net
+}
+
+/// The net that does nothing, and whose danger every fault meets.
+pub fn idle(net: &Net) -> Net {
+    let mut net =
+        Net { transitions: Vec::new(), allowances: Vec::new(), dangers: ending_in(Expr::TRUE), ..net.clone() };
+    for place in &mut net.places {
+        if let PlaceKind::Injected(injection) = &mut place.kind {
+            (injection.times, place.overwrite) = (Some(1), false);
+            if injection.when.reads_state() {
+                injection.when = Expr::TRUE;
+            }
+        }
+    }
+    net
+}
+
+pub fn twin(place: &str) -> String {
+    format!("sent {place}")
+}
+
+/// The net with an input place as a twin of each of these messages. Its danger is that every twin has come at the
+/// instant at which its message was first sent, and with the same data.
+pub fn probed(net: &Net, places: &[PlaceId]) -> Net {
+    let (mut net, mut agreements) = (net.clone(), Vec::new());
+    // A value that is out of range for the receiver has still been sent.
+    for expression in net.transitions.iter_mut().flat_map(Transition::expressions_mut) {
+        expression.rewrite(&mut |part| {
+            if let Expr::Within(inner, ..) = part {
+                *part = (**inner).clone();
+            }
+        });
+    }
+    for &id in places {
+        let (name, fields) = (twin(&net.places[id].name), net.places[id].fields.clone());
+        let mut variable = |role: &str, ty: &Type| -> VarId {
+            let (name, initial) = (format!("{name} {role}"), Expr::Const(ty.simplest()));
+            net.variables.push(Variable { name, node: TOP, ty: ty.clone(), initial, stable: true });
+            net.variables.len() - 1
+        };
+        let [came, is_now, was_sent, agrees] =
+            ["came", "is now", "was sent", "agrees"].map(|role| variable(role, &Type::Bool));
+        let copies: Vec<VarId> =
+            fields.iter().map(|field| variable(&format!("has {}", field.name), &field.ty)).collect();
+        for transition in &mut net.transitions {
+            transition.effects = std::mem::take(&mut transition.effects)
+                .into_iter()
+                .flat_map(|effect| {
+                    let Effect::Put((place, _), values, _) = &effect else { return vec![effect] };
+                    let equal = copies
+                        .iter()
+                        .zip(values)
+                        .map(|(copy, value)| Expr::binary(Op::Equal, Expr::Var(*copy), value.clone()));
+                    let verdict = Expr::If(
+                        [Expr::Var(was_sent), Expr::Var(agrees), Expr::all(equal.chain([Expr::Var(is_now)]))].into(),
+                    );
+                    if *place == id {
+                        vec![effect, Effect::Set(agrees, verdict), Effect::Set(was_sent, Expr::TRUE)]
+                    } else {
+                        vec![effect]
+                    }
+                })
+                .collect();
+        }
+        let (twin, instant) = (net.places.len(), net.places.len() + 1);
+        net.places.push(Place { fields, ..Place::new(&name, TOP, PlaceKind::Plain) });
+        free(&mut net.places[twin]);
+        let delay = Some(Interval::exactly(0.into()));
+        net.places.push(Place { delay, ..Place::new(format!("{name} instant"), TOP, PlaceKind::Plain) });
+        let copied = copies.iter().enumerate().map(|(at, copy)| Effect::Set(*copy, Expr::Field(twin, at)));
+        let opening =
+            [Effect::Set(came, Expr::TRUE), Effect::Set(is_now, Expr::TRUE), Effect::put(instant, Vec::new())];
+        for (place, effects) in
+            [(twin, copied.chain(opening).collect()), (instant, vec![Effect::Set(is_now, Expr::FALSE)])]
+        {
+            let name = format!("note {}", net.places[place].name);
+            net.transitions.push(Transition { take: vec![(place, 1)], effects, ..Transition::new(name, TOP, None) });
+        }
+        agreements.push(Expr::If([Expr::Var(was_sent), Expr::Var(agrees), Expr::Var(came).negated()].into()));
+    }
+    Net { dangers: ending_in(Expr::all(agreements)), ..net }
+}
