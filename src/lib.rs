@@ -20,6 +20,32 @@
 //! # Ok::<(), faultnet::Error>(())
 //! ```
 //!
+//! | To | Use |
+//! |---|---|
+//! | Read a net, and pick its constants, variant and faults | [`Model`], [`Setup`] |
+//! | Prove it safe | [`verify::check`] |
+//! | Make and score faults | [`inject::Generator`], [`inject::score`], [`inject::replay`] |
+//! | Store them | [`formats::FaultFile`] |
+//! | Derive input checks | [`wrappers::derive`] |
+//! | Stop long work from another thread | [`Limits`] |
+//!
+//! These keep working from release to release. The rest is public so that the command line can be built on it, and
+//! may change.
+//!
+//! ```
+//! use faultnet::formats::FaultFile;
+//! use faultnet::{Limits, Model, Setup, wrappers};
+//!
+//! let model = Model::parse("actuator.apn", include_str!("../components/actuator.apn"))?;
+//! let derived = wrappers::derive(&model, &Setup::default(), &Limits::default())?;
+//! assert_eq!(derived.system.demands, ["0 <= sensor1 - sensor2 <= 10"]);
+//!
+//! let faults: Vec<_> = derived.system_tests.into_iter().map(|test| test.fault).collect();
+//! let text = FaultFile::new(&faults, &derived.net, &Setup::default(), None).to_text();
+//! assert_eq!(FaultFile::parse("tests.json", &text)?.faults(&derived.net, &derived.net)?, faults);
+//! # Ok::<(), faultnet::Error>(())
+//! ```
+//!
 //! Each module below uses only those before it.
 
 mod base;
@@ -29,6 +55,8 @@ pub mod expr;
 pub mod net;
 
 mod lang;
+
+pub mod editor;
 
 mod solver;
 
@@ -52,6 +80,9 @@ pub mod catalogue;
 
 pub mod report;
 
-pub use base::{Datum, Diagnostic, Error, Happening, Limits, Mishap, Number, Result, Run, RunEvent, Stop, number};
-pub use lang::{Change, Model, Mutant, Setup};
+pub use base::{
+    Datum, Diagnostic, Error, Happening, Limits, Mishap, Number, Result, Run, RunEvent, Stop, number, suggestion,
+};
+pub use lang::{Change, Model, Mutant, Setup, quoted_name};
 pub use net::{Allowance, Fault, FaultKind, Net};
+pub use solver::solver_version;

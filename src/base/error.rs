@@ -34,6 +34,8 @@ pub struct Diagnostic {
 struct Excerpt {
     file: String,
     line: usize,
+    /// The byte at which that line starts.
+    start: usize,
     text: String,
     marked: Range<usize>,
 }
@@ -71,8 +73,13 @@ impl Error {
         let end = source[from..].find(['\n', '\r']).map_or(source.len(), |at| from + at);
         let to = (bytes.end.clamp(from, end)..=end).find(|&at| source.is_char_boundary(at)).unwrap_or(end);
         let line = line_at(source, start);
-        let excerpt =
-            Excerpt { file: file.into(), line, text: source[start..end].into(), marked: from - start..to - start };
+        let excerpt = Excerpt {
+            file: file.into(),
+            line,
+            start,
+            text: source[start..end].into(),
+            marked: from - start..to - start,
+        };
         self.amend(|diagnostic| diagnostic.excerpt = Some(excerpt))
     }
 
@@ -85,6 +92,10 @@ impl Error {
 }
 
 impl Diagnostic {
+    pub(crate) fn bytes(&self) -> Option<Range<usize>> {
+        self.excerpt.as_ref().map(|Excerpt { start, marked, .. }| start + marked.start..start + marked.end)
+    }
+
     /// The file, line and column, counted from 1.
     pub fn position(&self) -> Option<(&str, usize, usize)> {
         let excerpt = self.excerpt.as_ref()?;

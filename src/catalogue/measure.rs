@@ -30,6 +30,8 @@ pub struct Plan {
     pub is_adaptive: bool,
     /// Outputs that an adaptive subdomain should not straddle, because what follows the component changes there.
     pub thresholds: Vec<f64>,
+    /// How much errors count in each of some equal parts of the domain, when boundaries are placed. Empty for evenly.
+    pub weights: Vec<f64>,
     /// A condition on the input `x` and the output `y`, without which a call has failed.
     pub expect: Option<String>,
     /// That of the reliability bounds.
@@ -63,7 +65,7 @@ struct Calls {
 
 impl Plan {
     pub fn new(name: &str, domain: [f64; 2]) -> Self {
-        let (name, operation, thresholds) = (name.into(), "call".into(), Vec::new());
+        let (name, operation, thresholds, weights) = (name.into(), "call".into(), Vec::new(), Vec::new());
         Self {
             name,
             operation,
@@ -73,6 +75,7 @@ impl Plan {
             is_linear: false,
             is_adaptive: false,
             thresholds,
+            weights,
             expect: None,
             confidence: 0.9,
             state_step: 1.0,
@@ -104,6 +107,13 @@ impl Plan {
             .chain([to])
             .dedup()
             .collect()
+    }
+
+    /// What nobody asks for still counts a little, so that it is described at all.
+    fn weight(&self, input: f64) -> f64 {
+        let part = ((input - self.domain[0]) / (self.domain[1] - self.domain[0]) * self.weights.len() as f64) as usize;
+        let greatest = self.weights.iter().copied().fold(0.0, f64::max);
+        self.weights.get(part).or(self.weights.last()).map_or(1.0, |weight| (weight / greatest).max(1e-6))
     }
 
     /// The one-sided Clopper-Pearson bound.
@@ -153,9 +163,14 @@ impl Calls {
     fn boundaries(&self, plan: &Plan, sampler: &mut Sampler, may_probe: bool) -> Result<Vec<f64>> {
         let (fitter, thresholds) =
             (self.fitter(plan, sampler), if sampler.is_test { &[0.5][..] } else { &plan.thresholds });
+        let weighted = self
+            .answered
+            .iter()
+            .map(|sample| Sample { weight: sample.weight * plan.weight(sample.input), ..*sample })
+            .collect_vec();
         let ends = [0]
             .into_iter()
-            .chain(refine::cuts(&self.answered, plan.subdomains, fitter, thresholds))
+            .chain(refine::cuts(&weighted, plan.subdomains, fitter, thresholds))
             .chain([self.answered.len()]);
         let inner = ends.tuple_windows().map(|(first, cut, end)| {
             refine::boundary(
@@ -188,7 +203,11 @@ pub fn measure(program: &Program, plan: &Plan, limits: &Limits) -> Result<Measur
             let (times, next) = samples.iter().map(mode_after).sorted().dedup_with_count().max()?;
             strays += samples.len() - times;
             let piece = fitter.piece(ends, samples);
-            let output = if sampler.is_test { Line(piece.output.0.round(), 0.0) } else { piece.output };
+            let output = if sampler.is_test {
+                Line(piece.output.0.round(), 0.0)
+            } else {
+                refine::kept_between(&piece, samples, &plan.thresholds)
+            };
             Some(super::Piece {
                 output,
                 next,

@@ -4,9 +4,9 @@ use std::collections::BinaryHeap;
 
 use itertools::Itertools;
 
-use super::Sample;
 use super::fit::Fitter;
 use super::sampler::Sampler;
+use super::{Line, Piece, Sample};
 use crate::base::{Result, number};
 use crate::solver::{Cell, End};
 
@@ -18,6 +18,18 @@ const MOST_PROBES: usize = 44;
 /// Which stretch between the thresholds an output lies in.
 fn band(thresholds: &[f64], sample: &Sample) -> usize {
     thresholds.iter().filter(|threshold| sample.output >= **threshold).count()
+}
+
+/// The piece's line, tilted where it would cross a threshold that none of its samples does.
+pub fn kept_between(piece: &Piece, samples: &[Sample], thresholds: &[f64]) -> Line {
+    let ends = [piece.output.0, piece.output.after(piece.to - piece.from)];
+    let is_above = |threshold: f64| samples.iter().map(|sample| sample.output >= threshold).all_equal_value().ok();
+    let kept = ends.map(|end| {
+        thresholds.iter().fold(end, |end, &threshold| {
+            is_above(threshold).map_or(end, |above| if above { end.max(threshold) } else { end.min(threshold) })
+        })
+    });
+    if kept == ends { piece.output } else { Line(kept[0], (kept[1] - kept[0]) / (piece.to - piece.from)) }
 }
 
 /// For up to `most` subdomains, the number of samples to the left of each boundary.

@@ -4,6 +4,7 @@ use faultnet::formats::{self, FaultFile, Provenance};
 use faultnet::inject::{Amount, Classes, Placement, Planner, Strategy, Suite};
 use faultnet::report::{Report, counted, grouped};
 use faultnet::{Limits, Model, Number};
+use itertools::Itertools;
 use serde_json::json;
 
 use super::options::{NetOptions, not_negative};
@@ -84,12 +85,16 @@ impl Faults {
         if let Some(output) = &self.output {
             files::write_faults(output, &file)?;
             let sample = sample.map_or(String::new(), |sample| format!(" (from a sample of {})", grouped(sample)));
+            // Classes that differ only in what the healthy nodes do can come to the same fault.
+            let distinct = Some(faults.iter().unique().count())
+                .filter(|distinct| *distinct < faults.len())
+                .map(|distinct| format!(" ({} distinct)", grouped(distinct)));
             let Classes { count, is_all } = planner.classes();
             let classes =
                 counted(count, "path class") + if *is_all { "" } else { " (a random part of too many to count)" };
             text = format!(
                 "{} of {classes}, by {}{sample}, in {}\n",
-                counted(faults.len(), "fault"),
+                counted(faults.len(), "fault") + &distinct.unwrap_or_default(),
                 self.strategy.name(),
                 output.display()
             );

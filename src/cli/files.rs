@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{self, BufRead, Read, Write};
 use std::path::Path;
 
+use atomic_write_file::AtomicWriteFile;
 use faultnet::formats::{self, FaultFile, GridFormat, NetFormat, Scenario};
 use faultnet::{Error, Model, Result};
 
@@ -129,11 +130,12 @@ fn replace(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>, wai
         return fill(&fs::File::create(path)?);
     }
     let path = path.canonicalize().unwrap_or_else(|_| path.into());
+    if waits {
+        // The file has no name until it is whole, so not even a kill leaves a part of it behind.
+        let file = AtomicWriteFile::open(path)?;
+        return fill(file.as_file()).and_then(|()| file.commit());
+    }
     let file = tempfile::Builder::new().make_in(folder_of(&path), |temporary| fs::File::create_new(temporary))?;
     fill(file.as_file())?;
-    existing.map_or(Ok(()), |existing| file.as_file().set_permissions(existing.permissions()))?;
-    if waits {
-        file.as_file().sync_data()?;
-    }
     file.persist(path).map(drop).map_err(|error| error.error)
 }

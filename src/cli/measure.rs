@@ -26,6 +26,9 @@ pub struct Measure {
     /// Also cut where the output crosses these values, such as those at which a later test changes
     #[arg(long, value_name = "Y,…", value_delimiter = ',', allow_hyphen_values = true, requires = "adaptive")]
     thresholds: Vec<f64>,
+    /// How much errors count in each of some equal parts of the domain, such as a profile from `compose`
+    #[arg(long, value_name = "W,…", value_delimiter = ',', requires = "adaptive")]
+    weights: Vec<f64>,
     /// A condition on the input x and the output y. A call that breaks it has failed
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
     expect: Option<String>,
@@ -108,6 +111,7 @@ impl Measure {
             is_linear: self.linear,
             is_adaptive: self.adaptive,
             thresholds: self.thresholds.clone(),
+            weights: self.weights.clone(),
             expect: self.expect.clone(),
             domain,
             subdomains,

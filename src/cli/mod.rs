@@ -5,14 +5,17 @@ mod check;
 mod compose;
 mod conditions;
 mod convert;
+mod describe;
 mod explore;
 mod faults;
 mod files;
 mod graph;
 mod inject;
+mod lsp;
 mod measure;
 mod monitor;
 mod mutants;
+mod new;
 mod options;
 mod replay;
 mod score;
@@ -26,7 +29,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use faultnet::report::{self, Report};
-use faultnet::{Error, Limits, Result};
+use faultnet::{Error, Limits, Result, Stop};
 use serde_json::json;
 
 /// Expressions are walked recursively, to a depth that the parser limits.
@@ -36,6 +39,7 @@ const STACK_BYTES: usize = 512 << 20;
 #[derive(Parser)]
 #[command(
     version,
+    long_version = &*format!("{} ({})", env!("CARGO_PKG_VERSION"), faultnet::solver_version()).leak(),
     after_help = "Exit status: 0 done, or safe; 1 dangerous, a goal not reached, or a test failed; 2 bad input; 3 inconclusive"
 )]
 struct Arguments {
@@ -47,6 +51,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a starter net and scenario, or one of the library's
+    New(new::New),
     /// Prove a net safe, or show a dangerous run
     Check(check::Check),
     /// Count a net's state classes and path classes
@@ -79,6 +85,18 @@ enum Command {
     Graph(graph::Graph),
     /// Convert a net between .apn, TINA .net and PNML
     Convert(convert::Convert),
+    /// Serve an editor over the language server protocol
+    Lsp {
+        /// Accepted because editors pass it; there is no other transport
+        #[arg(long)]
+        stdio: bool,
+    },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
+    /// Print the JSON Schema of scenarios or of fault files
+    Schema { of: describe::Schema },
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -94,6 +112,11 @@ type Outcome = Result<(Report, Status)>;
 impl Command {
     fn run(&self, limits: &Limits) -> Outcome {
         match self {
+            Self::New(command) => command.run(),
+            Self::Lsp { .. } => lsp::run(),
+            Self::Completions { shell } => describe::completions(*shell),
+            Self::Man => describe::man(),
+            Self::Schema { of } => describe::schema(*of),
             Self::Check(command) => command.run(limits),
             Self::Explore(command) => command.run(limits),
             Self::Conditions(command) => command.run(limits),
@@ -117,10 +140,12 @@ impl Command {
 pub fn main() -> ExitCode {
     let Arguments { command, common } = Arguments::parse();
     let limits = Limits::default();
-    let watchdog = watchdog::start(&common, &limits, move |stop| {
+    let give_up = move |stop: Stop| {
         faultnet::programs::kill_all();
         conclude(Err(stop.into()), common.json) as i32
-    });
+    };
+    // A server has no end to work towards, and so no progress to show.
+    let watchdog = (!matches!(command, Command::Lsp { .. })).then(|| watchdog::start(&common, &limits, give_up));
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(common.threads.map_or(0, usize::from))
         .stack_size(STACK_BYTES)
@@ -128,7 +153,7 @@ pub fn main() -> ExitCode {
     let pool = pool
         .map_err(|error| Error::input(format!("cannot start threads: {error}")).help("ask for fewer with `--threads`"));
     let outcome = pool.and_then(|pool| pool.install(|| command.run(&limits)));
-    watchdog.dismiss();
+    watchdog.into_iter().for_each(watchdog::Watchdog::dismiss);
     ExitCode::from(conclude(outcome, common.json) as u8)
 }
 

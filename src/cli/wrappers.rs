@@ -22,7 +22,9 @@ impl Wrappers {
         self.output.iter().try_for_each(|output| files::check_output(output, &self.net.net))?;
         let setup = self.net.setup();
         let derived = wrappers::derive(&self.net.model()?, &setup, limits)?;
+        let mut report = report::wrappers::report(&derived);
         if let Some(output) = &self.output {
+            report.text += &format!("\nThe system tests are in {}\n", output.display());
             let faults = derived.system_tests.iter().map(|test| test.fault.clone()).collect_vec();
             files::write_faults(output, &FaultFile::new(&faults, &derived.net, &setup, None))?;
         }
@@ -31,6 +33,6 @@ impl Wrappers {
             Verdict::Dangerous if derived.unfinished.is_empty() => Status::Failed,
             _ => Status::Inconclusive,
         };
-        Ok((report::wrappers::report(&derived), status))
+        Ok((report, status))
     }
 }

@@ -16,7 +16,7 @@ use crate::net::{Arrival, Fault, Net, Point};
 const FORMAT: &str = "faultnet-faults/1";
 
 /// A fault file as it is stored. Its faults get their types from a net.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an object with the key \"faults\"")]
 pub struct FaultFile {
     format: Option<String>,
@@ -37,7 +37,7 @@ pub struct FaultFile {
 }
 
 /// Where the faults came from. It changes nothing about what they mean.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default)]
 pub struct Provenance {
     pub net: String,
@@ -47,20 +47,21 @@ pub struct Provenance {
     pub method: BTreeMap<String, Json>,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a fault")]
 struct StoredFault {
     #[serde(deserialize_with = "without_repeats")]
     inputs: Map<String, Json>,
     /// One arrival, a list of them, or null.
     #[serde(deserialize_with = "without_repeats")]
+    #[schemars(with = "BTreeMap<String, Option<Arrivals>>")]
     messages: Map<String, Json>,
     functions: Vec<StoredPoint>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     strikes: Vec<StoredStrike>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an arrival such as {\"at\": 3}")]
 struct StoredArrival {
     at: Json,
@@ -68,7 +69,7 @@ struct StoredArrival {
     data: Map<String, Json>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct StoredPoint {
     name: String,
@@ -82,7 +83,19 @@ pub fn fingerprint(text: &str) -> String {
     digest(text.split(['\r', '\n']).filter(|line| !line.is_empty()).join("\n"))
 }
 
+#[derive(schemars::JsonSchema)]
+#[schemars(untagged)]
+#[expect(dead_code, reason = "only the schema needs it; read one by one, arrivals get better error messages")]
+enum Arrivals {
+    One(Box<StoredArrival>),
+    Several(Vec<StoredArrival>),
+}
+
 impl FaultFile {
+    pub fn schema() -> Json {
+        schemars::schema_for!(Self).into()
+    }
+
     /// `net` is the correct net under `setup`.
     pub fn new(faults: &[Fault], net: &Net, setup: &Setup, origin: Option<Provenance>) -> Self {
         let constant = |text: &String| {

@@ -23,33 +23,59 @@ pub struct Scenario {
     pub rig: Rig,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(title = "faultnet scenario")]
 struct Stored {
+    /// The path of the net, relative to this file.
     net: String,
+    /// The sets of nodes that may send anything.
+    #[schemars(with = "Option<Vec<Vec<String>>>")]
     faulty: Option<Spanned<Vec<Vec<String>>>>,
+    /// Milder faults, such as `crash:*:1`.
     #[serde(default)]
+    #[schemars(with = "Vec<String>")]
     fault: Vec<Spanned<String>>,
+    /// The design errors to score against.
     variants: Option<Vec<String>>,
+    /// Whether to score against automatic mutants too.
     mutants: Option<bool>,
+    /// How path classes are selected.
+    #[schemars(with = "Option<Vec<Strategy>>")]
     strategies: Option<Spanned<Vec<Strategy>>>,
+    /// The shares of the path classes to select.
+    #[schemars(with = "Option<Vec<serde_json::Value>>")]
     gamma: Option<Spanned<Vec<Spanned<Value>>>>,
+    /// Instead of `gamma`: how many to select.
+    #[schemars(with = "Option<Vec<usize>>")]
     counts: Option<Spanned<Vec<Spanned<usize>>>>,
+    /// The number of seeds.
+    #[schemars(with = "Option<usize>")]
     repeats: Option<Spanned<usize>>,
     seed: Option<u64>,
     placement: Option<Placement>,
+    /// How often an injected message may come.
     injections: Option<usize>,
+    /// The last instant at which events happen.
+    #[schemars(with = "Option<serde_json::Value>")]
     horizon: Option<Spanned<Value>>,
+    /// The dangers to keep.
     #[serde(default)]
     only: Vec<String>,
+    /// Constants to override.
     #[serde(default, rename = "const")]
+    #[schemars(with = "BTreeMap<String, serde_json::Value>")]
     constants: toml::Table,
     #[serde(default)]
     functions: BTreeMap<String, String>,
     clock: Option<Clock>,
+    #[schemars(with = "Option<f64>")]
     time_unit_ms: Option<Spanned<f64>>,
+    #[schemars(with = "Option<f64>")]
     latency_ms: Option<Spanned<f64>>,
+    #[schemars(with = "Option<f64>")]
     patience_ms: Option<Spanned<f64>>,
+    /// The command of each node or family, as a list of arguments.
     #[serde(default)]
     programs: BTreeMap<String, Vec<String>>,
     #[serde(default)]
@@ -71,6 +97,10 @@ fn text_of(value: &Value) -> String {
 }
 
 impl Scenario {
+    pub fn schema() -> serde_json::Value {
+        schemars::schema_for!(Stored).into()
+    }
+
     /// `name` is what errors call the text.
     pub fn parse(name: &str, text: &str) -> Result<Self> {
         let stored: Stored = toml::from_str(text)

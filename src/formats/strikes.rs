@@ -9,7 +9,7 @@ use crate::base::{Error, Number, Result};
 use crate::lang::same_name;
 use crate::net::{Arrival, Fault, FaultKind, Net, Place, Site, Strike, not_allowed};
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a strike such as {\"kind\": \"lose\", \"target\": \"B.ping\"}")]
 pub struct StoredStrike {
     kind: FaultKind,

@@ -14,7 +14,9 @@ use crate::expr::{PlaceId, Term};
 use crate::net::{Arrival, Fault, Sendings, Site, Strike};
 use crate::solver::{self, Cell, Difference, End, Taste};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, clap::ValueEnum, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, Hash, clap::ValueEnum, Serialize, Deserialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Placement {
     /// As far from every boundary as can be, so that jitter stays in the class

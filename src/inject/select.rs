@@ -14,7 +14,7 @@ use crate::net::{Fault, Net};
 const MOST_FAULTS: usize = 1_000_000;
 const MOST_STATES: usize = 2_000_000;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, clap::ValueEnum, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, clap::ValueEnum, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Strategy {
     /// Uniformly at random

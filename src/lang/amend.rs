@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::syntax::{Item, ItemKind, Loop};
+use super::syntax::{Item, ItemKind, binders};
 use super::{Model, Setup, parse};
 use crate::base::{Error, IndexMap, Result, number};
 use crate::expr::NodeId;
@@ -28,9 +28,9 @@ fn declaration<'a>(items: &'a [Item], name: &str) -> Option<(&'a Item, Vec<Strin
     items.iter().find_map(|item| {
         let rest = name.strip_prefix(item.value_name()?)?;
         let indices = if rest.is_empty() { rest } else { rest.strip_prefix('[')?.strip_suffix(']')? };
-        let binders =
-            item.family.iter().filter_map(|each| if let Loop::For(name, _) = each { Some(name) } else { None });
-        let tests = binders.zip(indices.split(',')).map(|(binder, index)| format!("{} == {index}", binder.text));
+
+        let tests =
+            binders(&item.family).zip(indices.split(',')).map(|(binder, index)| format!("{} == {index}", binder.text));
         Some((item, tests.collect()))
     })
 }

@@ -3,15 +3,18 @@
 mod amend;
 mod elaborate;
 mod mutate;
+mod outline;
 mod overlay;
 mod parse;
 mod source;
 mod syntax;
 
 pub(crate) use amend::Amendments;
-pub(crate) use elaborate::same_name;
+pub(crate) use elaborate::{BUILT_IN, same_name};
 pub use mutate::{Change, Mutant};
-pub(crate) use parse::quoted_name;
+pub(crate) use outline::Declaration;
+pub(crate) use parse::KEYWORDS;
+pub use parse::quoted_name;
 use source::{Checked, Source};
 use syntax::{Item, ItemKind, Name};
 

@@ -164,6 +164,11 @@ pub enum Loop {
 /// `i in 0..N, j in 0..N if i != j`, as the loops that it stands for. Empty where there is no family.
 pub type Binders = Vec<Loop>;
 
+/// The names that the loops bind.
+pub fn binders(loops: &[Loop]) -> impl Iterator<Item = &Name> {
+    loops.iter().filter_map(|each| if let Loop::For(name, _) = each { Some(name) } else { None })
+}
+
 #[derive(Debug, Clone)]
 pub enum Range {
     Between { low: Expr, high: Expr, inclusive: bool },

@@ -153,6 +153,9 @@ impl Wire {
                     Err(format!("sent `{kind}` without an \"index\" that the net has, such as {}", json!(like.index)))
                 }
                 None if envelope.dest == TESTER || body.contains_key("in_reply_to") => Ok(None),
+                None if self.node(&envelope.dest).is_none() => {
+                    Err(format!("sent `{kind}` to `{}`, which is none of the `node_ids` in its `init`", envelope.dest))
+                }
                 None => Err(format!("sent `{kind}` to {}, and the net has no such message", envelope.dest)),
             };
         };

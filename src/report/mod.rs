@@ -29,3 +29,10 @@ pub struct Report {
     pub text: String,
     pub json: serde_json::Value,
 }
+
+impl Report {
+    pub fn text(text: impl Into<String>) -> Self {
+        let text = text.into();
+        Self { json: serde_json::json!({"text": text}), text }
+    }
+}

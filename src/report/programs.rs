@@ -148,7 +148,13 @@ impl Trial<'_> {
         // A single test is being looked into, so its chart is wanted even if it passed.
         let first = self.notable().next().or(self.tests.iter().exactly_one().ok());
         let mut paragraphs = Vec::from_iter(first.map(|test| format!("{}\n\n{}", test.title(), test.details())));
-        paragraphs.push(self.notable().skip(1).take(MOST_REASONS).map(|test| test.title() + "\n").collect());
+        let more = self
+            .notable()
+            .count()
+            .checked_sub(MOST_REASONS + 2)
+            .map(|more| format!("and {} more, which --json and -o list\n", more + 1));
+        paragraphs
+            .push(self.notable().skip(1).take(MOST_REASONS).map(|test| test.title() + "\n").chain(more).collect());
         paragraphs.push(format!("{}\n{}", self.summary(), table(&self.facts(), |_| false)));
         let ([measured, possible, sure], (fired, unfired)) = (self.ratios(), self.transitions());
         let tests = self.tests.iter().map(|test| {

@@ -37,7 +37,7 @@ fn node(wrapper: &Wrapper, net: &Net) -> String {
     let (name, unseen) = (&wrapper.node, listed(&wrapper.unseen));
     let strength = match wrapper.strength {
         Strength::Exact => "exact".into(),
-        _ if unseen.is_empty() => "not exact: the solver could not eliminate a choice".into(),
+        _ if unseen.is_empty() => "not exact".into(),
         Strength::Necessary => format!("not exact: it rejects only what is dangerous whatever {unseen}"),
         Strength::Sufficient => format!("not exact: it also rejects what is harmless for some {unseen}"),
     };
@@ -45,7 +45,7 @@ fn node(wrapper: &Wrapper, net: &Net) -> String {
         let fit = match &link.misfit {
             None => "all that it can send fits".into(),
             Some(misfit) if link.fits_when_checked => {
-                format!("fits once the inputs are checked, but not for {}", values(misfit, net))
+                format!("fits if the inputs are checked; otherwise not: {}", values(misfit, net))
             }
             Some(misfit) => format!("does not fit: {}", values(misfit, net)),
         };
@@ -75,6 +75,9 @@ pub fn report(wrappers: &Wrappers) -> Report {
         Verdict::Safe if wrappers.assumes_inputs => {
             format!("No checks in the nodes suffice. `{name}` assumes the system's, and is proved safe")
         }
+        Verdict::Safe if wrappers.was_safe => {
+            format!("The net is safe as it stands. So is `{name}`, which makes the checks on data")
+        }
         Verdict::Safe => format!("The variant `{name}` is proved safe"),
         Verdict::Dangerous => {
             format!("The variant `{name}` is still dangerous; add it to the net, and `check` shows how")
@@ -82,8 +85,9 @@ pub fn report(wrappers: &Wrappers) -> Report {
         Verdict::Inconclusive => format!("Whether the variant `{name}` is safe is inconclusive"),
     };
     let unfinished = wrappers.unfinished.iter().map(|(node, stop)| format!("{node}: inconclusive, {stop}\n"));
+    let delays = wrappers.delays.iter().map(|(place, delay)| format!("    provided that {place} takes {delay}\n"));
     let paragraphs = nodes.iter().map(|wrapper| node(wrapper, net)).chain(unfinished).chain([
-        format!("The system accepts\n{}", demands(&wrappers.system)),
+        format!("The system accepts\n{}{}", demands(&wrappers.system), delays.format("")),
         format!("Tests\n{}", table(&rows.collect_vec(), |_| false)),
         format!("{verdict}:\n\n{}", wrappers.variant),
     ]);
@@ -98,8 +102,8 @@ pub fn report(wrappers: &Wrappers) -> Report {
         })
     });
     let mut json = json!({
-        "verdict": wrappers.verdict, "nodes": checks.collect_vec(), "system": wrappers.system, "variant_name": name,
-        "variant": wrappers.variant, "assumes_inputs": wrappers.assumes_inputs,
+        "verdict": wrappers.verdict, "nodes": checks.collect_vec(), "system": wrappers.system, "delays": wrappers.delays, "variant_name": name,
+        "variant": wrappers.variant, "was_safe": wrappers.was_safe, "assumes_inputs": wrappers.assumes_inputs,
         "inconclusive": wrappers.unfinished.iter().map(|(node, stop)| json!({"node": node, "reason": stop.to_string()})).collect_vec(),
     });
     for (level, tests) in &levels {

@@ -17,6 +17,11 @@ pub(crate) use smt::EFFORT;
 use crate::base::{Map, Stop};
 use crate::expr::{Term, Terms, Value};
 
+/// That of the Z3 library which is in use.
+pub fn solver_version() -> &'static str {
+    z3::full_version()
+}
+
 /// Owns the terms, and asks each distinct question once.
 #[derive(Default, Clone)]
 pub(crate) struct Solver {

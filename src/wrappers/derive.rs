@@ -58,14 +58,24 @@ impl Deriver<'_> {
     pub fn nodes(&mut self, net: &Net) -> Result<(Vec<Derived>, Unfinished)> {
         let (mut derived, mut unfinished) = (Vec::new(), Vec::new());
         for node in backwards(net) {
-            match self.node(net, node) {
-                Err(Error::Stopped(stop)) if self.limits.check().is_ok() => {
-                    unfinished.push((node_name(net, node), stop))
-                }
-                outcome => derived.extend(outcome?),
-            }
+            let outcome = self.node(net, node);
+            derived.extend(self.unless_stopped(node, outcome, &mut unfinished)?.flatten());
         }
         Ok((derived, unfinished))
+    }
+
+    /// A node that is too much for the search or the solver does not hold up the others.
+    pub fn unless_stopped<T>(
+        &self,
+        node: NodeId,
+        outcome: Result<T>,
+        unfinished: &mut Unfinished,
+    ) -> Result<Option<T>> {
+        if let (Err(Error::Stopped(stop)), Ok(())) = (&outcome, self.limits.check()) {
+            unfinished.push((node_name(self.net, node), stop.clone()));
+            return Ok(None);
+        }
+        outcome.map(Some)
     }
 
     fn node(&mut self, net: &Net, node: NodeId) -> Result<Option<Derived>> {
@@ -111,16 +121,27 @@ impl Deriver<'_> {
         Ok(conditions.formula(errors, &mut self.logic.solver.terms))
     }
 
-    /// The messages of healthy senders that the node's check speaks of.
-    fn watched(&mut self, derived: &Derived, check: Term) -> Vec<PlaceId> {
-        let is_sent = |place: &PlaceId| self.net.places[*place].injection().is_none();
-        derived
-            .received
-            .iter()
-            .copied()
-            .filter(is_sent)
-            .filter(|&place| self.logic.mentions(check, &self.net.places[place]))
-            .collect()
+    /// The messages of healthy senders that the check speaks of, and how they can really arrive.
+    fn produced(&mut self, own: &Derived, check: Term) -> Result<(Vec<PlaceId>, Term)> {
+        let net = self.net;
+        let sent = own.received.iter().copied().filter(|&place| net.places[place].injection().is_none());
+        let watched = sent.filter(|&place| self.logic.mentions(check, &net.places[place])).collect_vec();
+        let sendings = self.sendings(&watched)?;
+        let produced = self.logic.arrivals(sendings, watched.iter().map(|&place| &net.places[place]));
+        Ok((watched, self.logic.solver.terms.and(produced, own.context)))
+    }
+
+    /// For a safe net, the check that also accepts all that its senders really send. Freeing a message cuts its tie
+    /// to its sender's state, which can make ordinary traffic look dangerous.
+    pub fn widened(&mut self, own: Derived) -> Result<Derived> {
+        let (watched, produced) = self.produced(&own, own.necessary.accepted)?;
+        if watched.is_empty() || self.logic.solver.proves(produced, own.necessary.accepted)? {
+            return Ok(own);
+        }
+        let seen = self.logic.symbols(self.net, &own.received, Some(own.node));
+        let usual = self.logic.onto(&seen, produced);
+        let accepted = self.logic.solver.terms.or(own.necessary.accepted, usual);
+        Ok(Derived { necessary: self.logic.clauses(accepted, own.context)?, is_exact: false, ..own })
     }
 
     /// The inputs, with the data and the times of sending that they can lead to on these places.
@@ -161,10 +182,7 @@ impl Deriver<'_> {
 
     pub fn describe(&mut self, own: &Derived, is_strict: bool, all: &[Derived]) -> Result<Wrapper> {
         let (net, clauses) = (self.net, if is_strict { &own.sufficient } else { &own.necessary });
-        let watched = self.watched(own, clauses.accepted);
-        let sent = self.sendings(&watched)?;
-        let produced = self.logic.arrivals(sent, watched.iter().map(|&place| &net.places[place]));
-        let produced = self.logic.solver.terms.and(produced, own.context);
+        let (watched, produced) = self.produced(own, clauses.accepted)?;
         let mut links = Vec::new();
         for from in own.received.iter().filter_map(|&place| sender(net, place)).unique() {
             let places = own.received.iter().copied().filter(|&place| sender(net, place) == Some(from)).collect_vec();

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::clauses::{Clauses, is_about_arrival, stays_away};
 use super::derive::{Derived, Deriver};
-use crate::base::{Error, Map, Result};
+use crate::base::{Error, Limits, Map, Result};
 use crate::expr::{Expr, PlaceId, Symbol, Term};
 use crate::lang::{Amendments, Model, Setup, quoted_name};
 use crate::net::{Interval, Net};
@@ -17,6 +17,14 @@ pub struct Enforced {
     pub strict: Vec<bool>,
     pub assumes_inputs: bool,
     pub verdict: Verdict,
+}
+
+/// An error in the net counts as a danger.
+pub fn verdict(net: &Net, limits: &Limits) -> Result<Verdict> {
+    match verify::check(net, CheckOptions { thorough: false, ..CheckOptions::default() }, limits) {
+        Err(Error::Net(_)) => Ok(Verdict::Dangerous),
+        checked => Ok(checked?.verdict()),
+    }
 }
 
 /// As the place's own node writes it.
@@ -67,11 +75,7 @@ impl Deriver<'_> {
             let text = model.amended((&name, "each node checks its inputs"), setup, self.net, &amendments)?;
             let net = Model::parse("the net with its checks", &format!("{}\n{text}", model.text()))?
                 .build(&setup.with_variant(Some(&name)))?;
-            let verdict =
-                match verify::check(&net, CheckOptions { thorough: false, ..CheckOptions::default() }, self.limits) {
-                    Err(Error::Net(_)) => Verdict::Dangerous,
-                    checked => checked?.verdict(),
-                };
+            let verdict = verdict(&net, self.limits)?;
             let enforced = Enforced { name: name.clone(), text, strict, assumes_inputs, verdict };
             if verdict == Verdict::Safe {
                 return Ok(enforced);

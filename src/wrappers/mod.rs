@@ -30,7 +30,11 @@ pub struct Wrappers {
     pub unfinished: Vec<(String, Stop)>,
     /// On the inputs and the injected messages of the whole net.
     pub system: Check,
+    /// The narrower `after` that each place needs to keep its window. The system's check relies on these.
+    pub delays: Vec<(String, String)>,
     pub system_tests: Vec<BoundaryTest>,
+    /// Whether the net is safe without any check, which then only guard against senders that misbehave.
+    pub was_safe: bool,
     pub variant_name: String,
     pub variant: String,
     /// Whether the variant has to assume the system's check, because no node can make it.
@@ -86,7 +90,16 @@ pub fn derive(model: &Model, setup: &Setup, limits: &Limits) -> Result<Wrappers>
     net.require_danger()?;
     let mut deriver = Deriver { net: &net, logic: Logic::default(), limits };
     let (mut derived, mut unfinished) = deriver.nodes(&net)?;
-    let delays = deriver.narrowed_delays(&derived)?;
+    let was_safe = enforce::verdict(&cut, limits)? == Verdict::Safe;
+    if was_safe {
+        let widened: Vec<_> = derived.into_iter().map(|own| (own.node, deriver.widened(own))).collect();
+        derived = widened
+            .into_iter()
+            .map(|(node, own)| deriver.unless_stopped(node, own, &mut unfinished))
+            .flatten_ok()
+            .try_collect()?;
+    }
+    let delays = if was_safe { Vec::new() } else { deriver.narrowed_delays(&derived)? };
     let mut punctual = net.clone();
     if !delays.is_empty() {
         // No check upstream helps against a late message, so those are worked out for links that keep their windows.
@@ -95,9 +108,13 @@ pub fn derive(model: &Model, setup: &Setup, limits: &Limits) -> Result<Wrappers>
         (derived, unfinished) = deriver.nodes(&punctual)?;
     }
     let (system, context) = deriver.system(&punctual)?;
+    let narrowed = delays.iter().map(|(place, delay)| (net.places[*place].name.clone(), delay.to_string())).collect();
     let enforced = deriver.enforce((model, setup), &derived, (&system, context), delays)?;
-    let nodes = derived.iter().zip(enforced.strict).map(|(own, is_strict)| deriver.describe(own, is_strict, &derived));
-    let nodes = nodes.try_collect()?;
+    let mut nodes = Vec::new();
+    for (own, is_strict) in derived.iter().zip(enforced.strict) {
+        let described = deriver.describe(own, is_strict, &derived);
+        nodes.extend(deriver.unless_stopped(own.node, described, &mut unfinished)?);
+    }
     let controlled = (0..net.places.len()).filter(|&place| net.places[place].injection().is_some()).collect_vec();
     let mut system_tests = Vec::new();
     for BoundaryTest { fault, .. } in deriver.boundary_tests(system.accepted, context, &controlled, None)? {
@@ -110,6 +127,8 @@ pub fn derive(model: &Model, setup: &Setup, limits: &Limits) -> Result<Wrappers>
     Ok(Wrappers {
         system: deriver.logic.show(&system)?,
         net: cut,
+        was_safe,
+        delays: narrowed,
         nodes,
         unfinished,
         system_tests,

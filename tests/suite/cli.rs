@@ -15,10 +15,12 @@ pub struct Output {
     pub err: String,
 }
 
-/// `@` stands for the project's folder.
+/// `@` stands for the project's folder, and single quotes keep words together.
 pub fn command(folder: &Path, line: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_faultnet"));
-    command.current_dir(folder).args(line.split(' ').map(|word| word.strip_prefix('@').map_or(word.into(), path)));
+    let words =
+        if line.contains('\'') { shell_words::split(line).unwrap() } else { line.split(' ').map(Into::into).collect() };
+    command.current_dir(folder).args(words.iter().map(|word| word.replace('@', &path(""))));
     command
 }
 
@@ -168,13 +170,4 @@ fn bad_input_exits_2_names_its_cause_and_leaves_files_alone() {
     }
     assert_eq!(fs::read_to_string(here.path().join("kept.json")).unwrap(), "precious");
     assert_eq!(fs::read_dir(here.path()).unwrap().count(), 9);
-}
-
-#[test]
-fn a_net_saved_as_utf_16_reads_alike() {
-    let (here, text) = (folder(&[]), fs::read_to_string(path("nets/fischer.apn")).unwrap());
-    let wide: Vec<u8> =
-        format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect();
-    fs::write(here.path().join("WIDE.APN"), wide).unwrap();
-    assert_eq!(run_json(&here, "explore WIDE.APN"), run_json(&here, "explore @nets/fischer.apn"));
 }

@@ -14,8 +14,10 @@ fn rerun(page: &str) -> String {
     let blocks = page.split("```").map(|block| {
         let commands = block.lines().filter_map(|line| line.strip_prefix("$ faultnet "));
         let transcript = commands.map(|line| {
-            let output =
-                run(&here, &line.replace(" nets/", " @nets/").replace(" scenarios/", " @scenarios/").replace('\'', ""));
+            let located = ["nets/", "scenarios/", "components/"]
+                .iter()
+                .fold(line.to_owned(), |line, folder| line.replace(&format!(" {folder}"), &format!(" @{folder}")));
+            let output = run(&here, &located);
             assert!(output.status < 2, "{line}: {}", output.err);
             format!("$ faultnet {line}\n{}", output.out)
         });
@@ -26,7 +28,9 @@ fn rerun(page: &str) -> String {
 
 #[test]
 fn transcripts_are_current() {
-    for file in ["README.md", "docs/tutorial.md", "docs/faults.md", "docs/mutants.md", "docs/method.md"].map(path) {
+    let pages = ["tutorial", "faults", "mutants", "method", "wrappers", "sheets", "catalogues"]
+        .map(|page| format!("docs/{page}.md"));
+    for file in pages.iter().map(String::as_str).chain(["README.md"]).map(path) {
         let (page, is_updating) = (fs::read_to_string(&file).unwrap(), std::env::var_os("FAULTNET_UPDATE").is_some());
         let current = rerun(&page);
         if is_updating {

@@ -137,3 +137,18 @@ fn the_binary_converts_and_checks_imported_nets() {
     let (status, json) = run_json(&here, "check out.pnml --danger deadlock");
     assert!(status == 3 && json["reason"].as_str().unwrap().contains("`heap`"), "{json}");
 }
+
+#[test]
+fn a_pnml_number_is_read_whole_or_refused() {
+    let read = |objects: &str| {
+        NetFormat::Pnml.read("n", format!("<pnml><net id='n'><page id='g'>{objects}</page></net></pnml>").as_bytes())
+    };
+    for marking in ["<token><value>3</value></token>", "<text>1<!-- ten -->0</text>"] {
+        assert!(
+            read(&format!("<place id='p'><initialMarking>{marking}</initialMarking></place>")).is_err(),
+            "{marking}"
+        );
+    }
+    let half = "<transition id='t'><delay><interval><cn type='rational'>1<sep/>2</cn><cn>1</cn></interval></delay></transition>";
+    assert!(read(half).unwrap().text().contains("[0.5, 1]"));
+}

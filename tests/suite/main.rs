@@ -1,11 +1,15 @@
 //! One test program, so that the library is linked once.
 
+mod bad_input;
+mod catalogue;
 mod cells;
 mod cli;
 mod corpus;
 mod docs;
+mod editor;
 mod examples;
 mod formats;
+mod install;
 mod known_results;
 mod language;
 mod method;
@@ -15,4 +19,7 @@ mod pictures;
 mod programs;
 mod random_nets;
 mod semantics;
+mod sheets;
+mod stored;
 mod support;
+mod wrappers;

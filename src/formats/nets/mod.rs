@@ -111,6 +111,11 @@ impl NetFormat {
             Self::Tina => tina_writer::write(&tokens)?,
             Self::Pnml => pnml_writer::write(&tokens),
         };
+        if to == Self::Pnml && text.contains(|c: char| c < ' ' && !"\t\n\r".contains(c)) {
+            return Err(
+                Error::input("a name or a note has a control character, which XML cannot hold").help("remove it")
+            );
+        }
         Ok(Converted { text, left_out })
     }
 }

@@ -1,6 +1,7 @@
 //! Reads PNML, as the standard has it and as editors write it.
 
 use itertools::Itertools;
+use quick_xml::events::Event;
 use roxmltree::{Document, Node, ParsingOptions};
 
 use super::{ArcKind, TokenNet, unsupported};
@@ -45,7 +46,24 @@ fn annotation<'a>(node: Node<'a, 'a>, name: &str) -> Option<&'a str> {
     text.or(element.attribute("value"))
 }
 
+/// The tree is built recursively, so its depth is first measured by a reader that is not.
+fn reject_deep_nesting(file: &str, text: &str) -> Result<()> {
+    const DEEPEST: usize = 200;
+    let (mut reader, mut depth) = (quick_xml::Reader::from_str(text), 0usize);
+    while depth <= DEEPEST {
+        match reader.read_event() {
+            Ok(Event::Start(_)) => depth += 1,
+            Ok(Event::End(_)) => depth = depth.saturating_sub(1),
+            Ok(Event::Eof) | Err(_) => return Ok(()),
+            Ok(_) => {}
+        }
+    }
+    let at = reader.buffer_position() as usize;
+    Err(Error::input(format!("elements are nested more than {DEEPEST} deep")).at(file, text, at - 1..at))
+}
+
 pub fn read(file: &str, text: &str) -> Result<TokenNet> {
+    reject_deep_nesting(file, text)?;
     let document = Document::parse_with_options(text, ParsingOptions { allow_dtd: true, ..ParsingOptions::default() })
         .map_err(|error| {
             let line: usize = text.split_inclusive('\n').take(error.pos().row as usize - 1).map(str::len).sum();
@@ -69,6 +87,23 @@ pub fn read(file: &str, text: &str) -> Result<TokenNet> {
 impl<'a> Reader<'a> {
     fn locate(&self, error: Error, node: Node) -> Error {
         error.at(self.file, self.text, node.range())
+    }
+
+    /// The marking or the weight under the first of these names. One in a form that is not known is refused, not guessed.
+    fn amount(&mut self, node: Node<'a, 'a>, names: &[&str], usual: &'a str) -> Result<u32> {
+        for element in names.iter().filter_map(|name| child(node, name)) {
+            let inner = child(element, "text").or_else(|| child(element, "value")).unwrap_or(element);
+            let is_content = |part: &Node| match part.is_element() {
+                true => !matches!(tag(part), "graphics" | "toolspecific"),
+                false => part.is_text() && part.text().is_some_and(|text| !text.trim().is_empty()),
+            };
+            if let Some((_, odd)) =
+                inner.children().filter(is_content).enumerate().find(|(nth, part)| *nth > 0 || part.is_element())
+            {
+                return Err(self.locate(Error::input("expected a plain number").help("as in <text>3</text>"), odd));
+            }
+        }
+        self.count(node, names.iter().find_map(|name| annotation(node, name)).unwrap_or(usual))
     }
 
     fn net(&mut self, net: Node<'a, 'a>) -> Result<()> {
@@ -175,8 +210,7 @@ impl<'a> Reader<'a> {
                 element,
             ));
         }
-        let (id, tokens) =
-            (self.required(element, "id")?, self.count(element, annotation(element, "initialMarking").unwrap_or("0"))?);
+        let (id, tokens) = (self.required(element, "id")?, self.amount(element, &["initialMarking"], "0")?);
         // WoPeD repeats the places around a subprocess inside its own `<net>`.
         if let Some(&(Object::Place(place), first)) = self.objects.get(id)
             && first.parent() != element.parent()
@@ -223,8 +257,7 @@ impl<'a> Reader<'a> {
     }
 
     fn arc(&mut self, arc: Node<'a, 'a>) -> Result<()> {
-        let weight =
-            self.count(arc, annotation(arc, "inscription").or_else(|| annotation(arc, "weight")).unwrap_or("1"))?;
+        let weight = self.amount(arc, &["inscription", "weight"], "1")?;
         let kind = annotation(arc, "type").or_else(|| annotation(arc, "arctype")).unwrap_or("normal");
         let input = match kind.to_lowercase().as_str() {
             "normal" => ArcKind::Take,
@@ -282,7 +315,18 @@ impl<'a> Reader<'a> {
 
 fn interval(element: Node) -> Option<Interval> {
     let (low, high) = element.children().filter(Node::is_element).collect_tuple()?;
-    let bound = |node: Node| number::parse(node.text()?).filter(|bound| *bound >= Number::ZERO);
+    // MathML writes a fraction as `1<sep/>2`.
+    let bound = |node: Node| {
+        let is_fraction = node.attribute("type") == Some("rational");
+        let parts = node.children().map(|part| {
+            if part.is_element() {
+                is_fraction.then_some("/")
+            } else {
+                part.text().filter(|_| part.is_text()).or(Some(""))
+            }
+        });
+        number::parse(&parts.collect::<Option<String>>()?).filter(|bound| *bound >= Number::ZERO)
+    };
     let high =
         if tag(&high) == "infinity" || high.text().map(str::trim) == Some("infty") { None } else { Some(bound(high)?) };
     let closure = ["closed", "open-closed", "closed-open", "open"]

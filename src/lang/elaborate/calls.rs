@@ -10,7 +10,7 @@ use crate::lang::source::{Checked, Span};
 use crate::lang::syntax::{self, Function, Item, ItemKind, Name};
 use crate::net;
 
-const BUILT_IN: &[&str] = &["abs", "min", "max", "faulty", "crashed", "down", "tokens"];
+pub const BUILT_IN: &[&str] = &["abs", "min", "max", "faulty", "crashed", "down", "tokens"];
 
 impl<'a> Elaborator<'a> {
     pub(super) fn declare_function(&mut self, name: &Name, function: &'a Function) -> Checked<()> {

@@ -9,6 +9,8 @@ mod transitions;
 
 use std::rc::Rc;
 
+pub use calls::BUILT_IN;
+
 use super::source::{Checked, Span};
 use super::syntax::{self, Item, ItemKind, Name};
 use super::{Setup, overlay};

@@ -5,7 +5,7 @@ use unicode_ident::{is_xid_continue, is_xid_start};
 use crate::lang::source::{Checked, Span};
 
 #[rustfmt::skip]
-const KEYWORDS: &[&str] = &[
+pub const KEYWORDS: &[&str] = &[
     "absent", "after", "assume", "bool", "capacity", "choose", "clear", "const", "danger", "else", "ensures", "enum",
     "eventually", "false", "fifo", "finally", "fn", "for", "goal", "healthy", "if", "in", "inf", "injected", "input",
     "int", "let", "marked", "net", "node", "overwrite", "place", "put", "read", "real", "remove", "set", "stable",

@@ -4,6 +4,7 @@ mod expressions;
 mod items;
 mod lexer;
 
+pub use lexer::KEYWORDS;
 use lexer::{Kind, Token};
 
 use super::source::{Checked, Problem, Span};

@@ -361,6 +361,8 @@ impl<'a> Session<'a> {
             return Err(Halt::Broken(node, "floods the network without letting time pass".into()));
         }
         envelope.body.extend(self.is_virtual().then(|| ("now".into(), exact(&self.stage.time(self.now)))));
+        // Maelstrom's libraries expect every request to have one.
+        envelope.body.entry("msg_id").or_insert((self.log.len() + 1).into());
         self.unprompted = 0;
         self.cast.send(node, &envelope);
         let deadline = Instant::now() + self.stage.rig.patience;
@@ -395,6 +397,9 @@ impl<'a> Session<'a> {
             }
             (Life::Booting(_), "init_ok") if self.log.is_empty() => _ = self.lives.insert(node, Life::Ready),
             (Life::Booting(_), "init_ok") => return self.start(node),
+            (Life::Booting(_), "error") => {
+                return Err(Halt::Broken(node, format!("refused its `init`: {}", Json::from(envelope.body))));
+            }
             (Life::Booting(_) | Life::Ready, _) if envelope.dest == TESTER => {}
             (Life::Booting(_) | Life::Ready, kind) => {
                 return Err(Halt::Broken(node, format!("sent `{kind}` before its `start`")));

@@ -1,0 +1,109 @@
+//! What a net declares, and where each name can be used.
+
+use std::ops::Range;
+
+use super::Model;
+use super::source::Span;
+use super::syntax::{Clause, ExprKind, Item, ItemKind, Name, binders};
+
+#[derive(Debug, Clone)]
+pub struct Declaration {
+    pub name: String,
+    /// Its keyword, or else `member`, `field` or `local`.
+    pub kind: &'static str,
+    /// The bytes of the name.
+    pub at: Range<usize>,
+    /// The bytes that say what it is.
+    pub text: Range<usize>,
+    /// Where its bare name means it.
+    pub scope: Range<usize>,
+    /// The node or place that it can be named through.
+    pub owner: Option<String>,
+}
+
+fn bytes(span: Span) -> Range<usize> {
+    span.start..span.end
+}
+
+impl Item {
+    fn keyword(&self) -> Option<&'static str> {
+        Some(match self.kind {
+            ItemKind::Const(_) => "const",
+            ItemKind::Enum(_) => "enum",
+            ItemKind::Function(_) => "fn",
+            ItemKind::Input(_) => "input",
+            ItemKind::Node(_) => "node",
+            ItemKind::Var { .. } => "var",
+            ItemKind::Place(_) => "place",
+            ItemKind::Transition { .. } => "transition",
+            _ => return None,
+        })
+    }
+
+    /// The indices, parameters and other names that mean something only inside it.
+    fn locals(&self) -> Vec<(&Name, Span)> {
+        let (mut names, mut expressions): (Vec<&Name>, _) = (binders(&self.family).collect(), self.expressions());
+        match &self.kind {
+            ItemKind::Function(function) => names.extend(function.parameters.iter().map(|(name, _)| name)),
+            ItemKind::Transition { clauses, .. } => clauses.iter().for_each(|clause| match clause {
+                Clause::Let(name, _) | Clause::Choose(name, ..) => names.push(name),
+                Clause::Arc(_, arc) => names.extend(binders(&arc.loops)),
+                Clause::Set { loops, .. } => names.extend(binders(loops)),
+                Clause::When(_) => {}
+            }),
+            ItemKind::Danger(property) | ItemKind::Goal(property) => expressions.extend(&property.stages),
+            ItemKind::Assume(value) | ItemKind::Const(value) => expressions.push(value),
+            _ => {}
+        }
+        let quantified = expressions.into_iter().flat_map(|expr| expr.walk()).flat_map(|part| match &*part.kind {
+            ExprKind::Quantified(_, loops, _) => binders(loops).map(|name| (name, part.span)).collect(),
+            _ => Vec::new(),
+        });
+        names.into_iter().map(|name| (name, self.span)).chain(quantified).collect()
+    }
+}
+
+fn collect(items: &[Item], scope: &Range<usize>, owner: Option<&Name>, correct: &[Item], found: &mut Vec<Declaration>) {
+    for item in items {
+        let mut add = |name: &Name, kind, text: Span, scope: &Range<usize>, owner: Option<&Name>| {
+            let (at, owner) = (bytes(name.span), owner.map(|owner| owner.text.clone()));
+            found.push(Declaration {
+                name: name.text.clone(),
+                kind,
+                at,
+                text: bytes(text),
+                scope: scope.clone(),
+                owner,
+            });
+        };
+        let own = bytes(item.span);
+        item.keyword().into_iter().for_each(|kind| add(&item.name, kind, item.span, scope, owner));
+        item.locals().into_iter().for_each(|(name, within)| add(name, "local", name.span, &bytes(within), None));
+        match &item.kind {
+            ItemKind::Enum(members) => members.iter().for_each(|member| add(member, "member", item.span, scope, None)),
+            ItemKind::Place(place) => {
+                place.fields.iter().for_each(|(name, _)| add(name, "field", item.span, &own, Some(&item.name)))
+            }
+            ItemKind::Variant { items: changes, .. } => collect(changes, &own, None, items, found),
+            ItemKind::Node(members) => {
+                // A variant's node also sees the indices and members of the one that it changes.
+                let changed = correct.iter().find(|other| other.key() == item.key());
+                changed
+                    .iter()
+                    .flat_map(|node| binders(&node.family))
+                    .for_each(|name| add(name, "local", name.span, &own, None));
+                collect(members, &own, Some(&item.name), &[], found);
+                collect(changed.map_or(&[], Item::members), &own, Some(&item.name), &[], found);
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Model {
+    pub(crate) fn declarations(&self) -> Vec<Declaration> {
+        let mut found = Vec::new();
+        collect(&self.file.items, &(0..usize::MAX), None, &[], &mut found);
+        found
+    }
+}

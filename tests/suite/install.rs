@@ -1,0 +1,76 @@
+//! What someone without the checkout starts from.
+
+use std::fs;
+use std::process::Command;
+
+use itertools::Itertools;
+
+use crate::cli::{folder, run};
+use crate::support::path;
+
+#[test]
+fn the_starter_is_safe_and_its_campaign_reveals_its_design_error() {
+    let here = folder(&[]);
+    assert_eq!(run(&here, "new 'mine/Größe 1'").status, 0);
+    assert_eq!(run(&here, "check 'mine/Größe 1.apn'").status, 0);
+    let campaign = run(&here, "campaign 'mine/Größe 1.toml' -o results").out;
+    assert!(campaign.contains("Every design error is revealed") && campaign.contains("is safe"), "{campaign}");
+    assert!(run(&here, "new 'mine/Größe 1' --from fischer").err.contains("already exists"));
+}
+
+#[test]
+fn new_writes_every_protocol_of_the_library() {
+    let (here, files) = (folder(&[]), fs::read_dir(path("scenarios")).unwrap());
+    let names = files
+        .map(|file| file.unwrap().path().file_stem().unwrap().to_string_lossy().into_owned())
+        .sorted()
+        .collect_vec();
+    assert_eq!(run(&here, "new --list").out.lines().collect_vec(), names);
+    for name in names {
+        run(&here, &format!("new {name}"));
+        let [net, scenario] =
+            ["apn", "toml"].map(|ending| fs::read_to_string(here.path().join(format!("{name}.{ending}"))).unwrap());
+        assert!(
+            net == fs::read_to_string(path(&format!("nets/{name}.apn"))).unwrap()
+                && scenario.contains(&format!("net = \"{name}.apn\""))
+        );
+    }
+}
+
+#[test]
+fn the_man_page_and_the_completions_know_the_options() {
+    let here = folder(&[]);
+    assert!(run(&here, "man").out.contains("any\\-faulty"));
+    fs::write(here.path().join("script"), run(&here, "completions bash").out).unwrap();
+    let ask = "source script; COMP_WORDS=(faultnet check --any); COMP_CWORD=2; _faultnet faultnet --any check; echo $COMPREPLY";
+    assert_eq!(Command::new("bash").args(["-c", ask]).current_dir(&here).output().unwrap().stdout, b"--any-faulty\n");
+}
+
+#[test]
+#[ignore = "needs check-jsonschema"]
+fn the_schemas_accept_our_files_and_refuse_a_misspelt_key() {
+    let here = folder(&[
+        ("bad.toml", "net = 'n.apn'\nrepeets = 3"),
+        ("bad.json", r#"{"faults": [{"messages": {"A.m": {"att": 1}}}]}"#),
+    ]);
+    let scenarios = ["scenarios", "programs"].into_iter().flat_map(|folder| fs::read_dir(path(folder)).unwrap());
+    let scenarios =
+        scenarios.map(|file| file.unwrap().path().display().to_string()).filter(|name| name.ends_with(".toml"));
+    for (kind, good, bad) in [
+        ("scenario", scenarios.collect(), "bad.toml"),
+        ("faults", vec![path("tests/stored/faults-1.json")], "bad.json"),
+    ] {
+        fs::write(here.path().join("schema.json"), run(&here, &format!("schema {kind}")).out).unwrap();
+        let accepts = |files: &[String]| {
+            Command::new("check-jsonschema")
+                .args(["--schemafile", "schema.json"])
+                .args(files)
+                .current_dir(&here)
+                .output()
+                .unwrap()
+                .status
+                .success()
+        };
+        assert!(accepts(&good) && !accepts(&[bad.into()]), "{kind}");
+    }
+}
