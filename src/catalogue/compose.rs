@@ -45,14 +45,14 @@ pub struct Gap {
 }
 
 impl Gap {
-    fn joined(self, next: Self) -> Result<Self, (Self, Self)> {
+    fn joined(&self, next: &Self) -> Option<Self> {
         let cause = |gap: &Self| (gap.receiver, gap.source.map(|(used, _)| used), gap.is_endless);
         let hull = |a: [f64; 2], b: [f64; 2]| [a[0].min(b[0]), a[1].max(b[1])];
-        if self.inputs[1] != next.inputs[0] || cause(&self) != cause(&next) {
-            return Err((self, next));
+        if self.inputs[1] != next.inputs[0] || cause(self) != cause(next) {
+            return None;
         }
         let source = self.source.zip(next.source).map(|((used, a), (_, b))| (used, hull(a, b)));
-        Ok(Self { inputs: hull(self.inputs, next.inputs), values: hull(self.values, next.values), source, ..self })
+        Some(Self { inputs: hull(self.inputs, next.inputs), values: hull(self.values, next.values), source, ..*self })
     }
 }
 
@@ -103,7 +103,7 @@ pub fn compose(name: &str, system: &System, entries: &[&Entry], limits: &Limits)
         if size > MOST_PIECES {
             return Err(too_many());
         }
-        gaps.extend(own_gaps.into_iter().coalesce(Gap::joined));
+        gaps.extend(own_gaps.into_iter().coalesce(|gap, next| gap.joined(&next).ok_or((gap, next))));
         calls.push(own_calls);
         let state = stateful
             .iter()
@@ -119,6 +119,7 @@ pub fn compose(name: &str, system: &System, entries: &[&Entry], limits: &Limits)
         }),
     });
     let mut entry = Entry::new(name, modes);
+    entry.inputs = Some([from, to]);
     let ends_in_test = matches!(system.steps.last(), Some(Step::Run(used)) if entries[*used].is_test);
     entry.is_test =
         ends_in_test && entry.pieces().all(|piece| piece.output.1 == 0.0 && [0.0, 1.0].contains(&piece.output.0));

@@ -14,6 +14,9 @@ const FORMAT: &str = "faultnet-catalogue/1";
 pub struct Entry {
     format: String,
     pub name: String,
+    /// The domain that was asked for, which is wider than the pieces if all calls at one end failed.
+    #[serde(default)]
+    pub inputs: Option<[f64; 2]>,
     /// Whether it answers true or false, which are 1 and 0.
     #[serde(default)]
     pub is_test: bool,
@@ -101,7 +104,7 @@ impl Mode {
 
 impl Entry {
     pub fn new(name: &str, modes: Vec<Mode>) -> Self {
-        Self { format: FORMAT.into(), name: name.into(), is_test: false, errors: None, modes }
+        Self { format: FORMAT.into(), name: name.into(), inputs: None, is_test: false, errors: None, modes }
     }
 
     pub fn pieces(&self) -> impl Iterator<Item = &Piece> + Clone {
@@ -111,7 +114,7 @@ impl Entry {
     /// From its least to its greatest input.
     pub fn domain(&self) -> [f64; 2] {
         let ends = self.modes.iter().filter_map(|mode| Some([mode.pieces.first()?.from, mode.pieces.last()?.to]));
-        ends.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or_default()
+        ends.chain(self.inputs).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or_default()
     }
 
     /// The output and the run time of a first call, by table look-up.
@@ -158,6 +161,7 @@ impl Entry {
     /// One piece a line.
     pub fn write(&self, out: &mut dyn std::io::Write) -> std::io::Result<()> {
         let head = serde_json::to_string(&Self {
+            inputs: self.inputs,
             errors: self.errors,
             is_test: self.is_test,
             ..Self::new(&self.name, Vec::new())

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use rand::RngExt;
+use rand::seq::SliceRandom;
 use statrs::distribution::{Beta, ContinuousCDF};
 
 use super::entry::relative;
@@ -30,7 +31,7 @@ pub struct Plan {
     pub is_adaptive: bool,
     /// Outputs that an adaptive subdomain should not straddle, because what follows the component changes there.
     pub thresholds: Vec<f64>,
-    /// How much errors count in each of some equal parts of the domain, when boundaries are placed. Empty for evenly.
+    /// How much errors count in each of some equal parts of the domain. Empty for evenly.
     pub weights: Vec<f64>,
     /// A condition on the input `x` and the output `y`, without which a call has failed.
     pub expect: Option<String>,
@@ -139,14 +140,15 @@ impl Calls {
     }
 
     /// Sorts them, and gives each sample the part of the domain that is nearest to it.
-    fn settle(&mut self, [from, to]: [f64; 2]) {
+    fn settle(&mut self, plan: &Plan) {
+        let [from, to] = plan.domain;
         self.trials.sort_by(|a, b| a.0.total_cmp(&b.0));
         self.answered.sort_by(|a, b| a.input.total_cmp(&b.input));
         let middles = self.answered.iter().tuple_windows().map(|(a, b)| a.input.midpoint(b.input)).collect_vec();
         for (sample, (low, high)) in
             self.answered.iter_mut().zip([from].into_iter().chain(middles).chain([to]).tuple_windows())
         {
-            sample.weight = ((high - low) / (to - from)).max(1e-30);
+            sample.weight = ((high - low) / (to - from)).max(1e-30) * plan.weight(sample.input);
         }
     }
 
@@ -163,14 +165,9 @@ impl Calls {
     fn boundaries(&self, plan: &Plan, sampler: &mut Sampler, may_probe: bool) -> Result<Vec<f64>> {
         let (fitter, thresholds) =
             (self.fitter(plan, sampler), if sampler.is_test { &[0.5][..] } else { &plan.thresholds });
-        let weighted = self
-            .answered
-            .iter()
-            .map(|sample| Sample { weight: sample.weight * plan.weight(sample.input), ..*sample })
-            .collect_vec();
         let ends = [0]
             .into_iter()
-            .chain(refine::cuts(&weighted, plan.subdomains, fitter, thresholds))
+            .chain(refine::cuts(&self.answered, plan.subdomains, fitter, thresholds))
             .chain([self.answered.len()]);
         let inner = ends.tuple_windows().map(|(first, cut, end)| {
             refine::boundary(
@@ -238,7 +235,7 @@ pub fn measure(program: &Program, plan: &Plan, limits: &Limits) -> Result<Measur
         output: error(|piece, sample| (piece.output, sample.output)),
         time: error(|piece, sample| (piece.time, sample.time)),
     };
-    (entry.errors, entry.is_test) = (Some(errors), sampler.is_test);
+    (entry.errors, entry.is_test, entry.inputs) = (Some(errors), sampler.is_test, Some(plan.domain));
     Ok(Measurement {
         entry,
         samples,
@@ -264,13 +261,13 @@ fn by_subdomain(plan: &Plan, sampler: &mut Sampler) -> Result<(Calls, Vec<f64>)>
             .copied()
             .array_windows()
             .map(|ends| (ends, between(&calls.trials, |trial| trial.0, ends).len()));
-        for (ends, present) in present.collect_vec() {
-            sampler
-                .inputs(ends, plan.samples.saturating_sub(present))
-                .into_iter()
-                .try_for_each(|input| calls.add(input, sampler).map(drop))?;
-        }
-        calls.settle(plan.domain);
+        let mut inputs = present
+            .flat_map(|(ends, present)| sampler.inputs(ends, plan.samples.saturating_sub(present)))
+            .collect_vec();
+        // In order, a machine that warms up would look like a slope, and a bad start like a dead program.
+        inputs.shuffle(&mut sampler.random);
+        inputs.into_iter().try_for_each(|input| calls.add(input, sampler).map(drop))?;
+        calls.settle(plan);
     }
     Ok((calls, boundaries))
 }
@@ -292,7 +289,7 @@ fn in_sequences(plan: &Plan, sampler: &mut Sampler) -> Result<IndexMap<i64, (Cal
         }
     }
     let each = modes.into_iter().map(|(mode, mut calls)| {
-        calls.settle(plan.domain);
+        calls.settle(plan);
         let boundaries =
             if plan.is_adaptive { calls.boundaries(plan, sampler, false)? } else { plan.even_boundaries() };
         Ok((mode, (calls, boundaries)))

@@ -39,7 +39,7 @@ const STACK_BYTES: usize = 512 << 20;
 #[derive(Parser)]
 #[command(
     version,
-    long_version = &*format!("{} ({})", env!("CARGO_PKG_VERSION"), faultnet::solver_version()).leak(),
+    long_version = &*format!("{} (Z3 {})", env!("CARGO_PKG_VERSION"), faultnet::solver_version()).leak(),
     after_help = "Exit status: 0 done, or safe; 1 dangerous, a goal not reached, or a test failed; 2 bad input; 3 inconclusive"
 )]
 struct Arguments {

@@ -7,6 +7,7 @@ mod term;
 mod tree;
 mod types;
 
+pub(crate) use print::divides;
 pub(crate) use smtlib::quoted;
 pub(crate) use term::{Node, Relation, Role, Symbol, Term, Terms};
 pub use tree::{Expr, FunctionId, InputId, NodeId, PlaceId, VarId};

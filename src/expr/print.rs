@@ -15,6 +15,11 @@ enum Binding {
     Atom,
 }
 
+/// Whether a term, as it is shown, has a division in it.
+pub fn divides(shown: &str) -> bool {
+    shown.contains(" / ") || shown.contains(" % ")
+}
+
 impl Symbol {
     /// The name, with a mark from the second value of one origin on.
     pub fn label(&self) -> String {
@@ -37,8 +42,8 @@ impl Terms {
             (text, Binding::Or) => format!("({text})"),
             (text, _) => text,
         });
-        // A lower bound reads best before the upper one.
-        shown.sorted_by_cached_key(|text| text.replace('>', ";")).collect()
+        // A lower bound reads best before the upper one, and a division has to follow the test that protects it.
+        shown.sorted_by_cached_key(|text| (divides(text), text.replace('>', ";"))).collect()
     }
 
     /// `ty` lets an enum's member appear by name.

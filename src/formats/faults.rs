@@ -152,7 +152,7 @@ impl FaultFile {
             .map(|cells| columns.iter().map(|column| cells.get(*column).cloned().unwrap_or_default()).collect());
         Table {
             rows: [columns.iter().map(|column| json!(column)).collect()].into_iter().chain(body).collect(),
-            marked: Vec::new(),
+            ..Table::default()
         }
     }
 

@@ -1,5 +1,6 @@
 //! Spreadsheets, as CSV and XLSX.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::io::Cursor;
 use std::path::Path;
@@ -46,7 +47,7 @@ pub struct Grid {
 pub struct Table {
     pub rows: Vec<Vec<Json>>,
     /// The cells that stand out.
-    pub marked: Vec<Address>,
+    pub marked: BTreeSet<Address>,
 }
 
 impl Address {

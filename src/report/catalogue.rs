@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::Report;
 use super::plot::{Plot, Series};
-use super::text::{counted, figure, printable, table};
+use super::text::{counted, figure, listed, printable, table};
 use crate::catalogue::{Composition, Entry, Errors, Gap, Measurement, Sample, System};
 
 /// The most modes in a picture, points in a line, and gaps in the text.
@@ -35,7 +35,7 @@ fn facts(entry: &Entry) -> (Vec<Vec<String>>, Value) {
         ("input", range(entry.domain())),
         ("output", if entry.is_test { "true or false".into() } else { range(outputs) }),
         ("run time", range(times)),
-        ("reliability", format!("at least {} in every subdomain", figure(reliability))),
+        ("reliability", format!("at least {} in each of its subdomains", figure(reliability))),
     ];
     let json = json!({
         "name": entry.name, "subdomains": entry.pieces().count(), "modes": entry.modes.len(), "domain": entry.domain(),
@@ -65,6 +65,17 @@ pub fn measured(measurement: &Measurement) -> Report {
         (entry.modes.len() > 1)
             .then(|| vec!["next mode".into(), format!("wrong after {:.1}% of calls", state_error * 100.0)]),
     );
+    let ([from, to], pieces) = (entry.domain(), entry.modes[0].pieces.iter());
+    let unknown = [from]
+        .into_iter()
+        .chain(pieces.flat_map(|piece| [piece.from, piece.to]))
+        .chain([to])
+        .tuples()
+        .filter(|(from, to)| from < to);
+    let unknown = listed(unknown.map(|(from, to)| range([from, to])));
+    lines.extend(
+        (!unknown.is_empty()).then(|| vec!["left out".into(), format!("{unknown}, where no call gave a result")]),
+    );
     lines
         .extend(first_failure.iter().map(|first| vec!["failures".into(), format!("{failures}; {}", printable(first))]));
     let more = [
@@ -88,7 +99,7 @@ fn trace(gap: &Gap, system: &System, entry: &Entry) -> String {
     match gap.source {
         _ if gap.is_endless => format!("{inputs}: the loop on {receiver} does not end"),
         Some((source, within)) => format!(
-            "{inputs}: {} turns {} into {values}, outside the domain of {receiver}",
+            "{inputs}: {} gives {values}, outside the domain of {receiver}, from its own inputs within {}",
             system.label(source),
             range(within)
         ),

@@ -15,7 +15,11 @@ impl SheetResults {
 
     /// The share of the picks in its row.
     fn share(&self, cell: Address) -> Option<f64> {
-        let total: usize = self.picks.iter().filter(|(other, _)| other.row == cell.row).map(|(_, times)| times).sum();
+        let total: usize = self
+            .picks
+            .range(Address { column: 0, ..cell }..Address { row: cell.row + 1, column: 0 })
+            .map(|(_, times)| times)
+            .sum();
         (total > 0).then(|| self.picks[&cell] as f64 / total as f64)
     }
 
@@ -107,7 +111,7 @@ pub fn result_sheet(results: &SheetResults) -> Table {
     let given = results.grid.rows.iter().map(|row| {
         row.iter().map(|cell| if cell.text.is_empty() { Value::Null } else { json!(cell.text) }).collect_vec()
     });
-    let (mut rows, mut marked) = (given.collect_vec(), Vec::new());
+    let (mut rows, mut marked) = (given.collect_vec(), std::collections::BTreeSet::new());
     let examples = results.invocations.values().filter_map(|row| row.example.as_ref());
     let used = examples
         .clone()
@@ -120,7 +124,7 @@ pub fn result_sheet(results: &SheetResults) -> Table {
     }
     for (_, Failure { cell, reason }) in results.first_failures() {
         rows[cell.row][cell.column] = format!("FAILED: {reason}").into();
-        marked.push(*cell);
+        marked.insert(*cell);
     }
     for (&row, invoked) in &results.invocations {
         rows[row][width] = format!("{}, {} failed", counted(invoked.calls, "call"), grouped(invoked.failures)).into();

@@ -28,7 +28,7 @@ fn values(fault: &Fault, net: &Net) -> String {
     let messages = net.places.iter().filter_map(|place| {
         let arrival = fault.messages.get(&place.name)?.first()?;
         let data = place.fields.iter().map(|field| arrival.data[&field.name].clone()).collect_vec();
-        Some(format!("{} at {}", show_token(&place.name, &place.fields, &data), crate::number::show(&arrival.at)))
+        Some(format!("{} at {}", show_token(&place.name, &place.fields, &data), crate::base::number::show(&arrival.at)))
     });
     Some(inputs.chain(messages).join(", ")).filter(|text| !text.is_empty()).unwrap_or("no message".into())
 }

@@ -79,6 +79,11 @@ impl Sheet {
                 .help("start with a row that has a component's name in column A and `init` in B")
         })?;
         let rows = &grid.rows;
+        if let Some(row) = rows[..first].iter().position(|row| row.len() > 1 && Address::parse(&row[0].text).is_some())
+        {
+            let error = Error::input("no row above this one makes an instance").help("is `init` misspelt there?");
+            return Err(error.within(locate(&name, &grid, Address { row, column: 0 })));
+        }
         let reference = rows[first..]
             .iter()
             .filter_map(|row| row.first())
@@ -127,8 +132,24 @@ impl Sheet {
         let instance = notation(&cells[0])
             .address(&cells[0].text)
             .filter(|_| self.profile.is_empty() && self.summaries.is_empty());
-        let instance = instance
-            .filter(|at| self.invocations.get(&at.row).is_none_or(|made| matches!(made.target, Target::New(_))));
+        // A summary row may start with a reference too, but is then not followed by a word, and does not name an instance.
+        let is_named = operation.as_ref().is_some_and(|word| {
+            word.chars().all(|c| c.is_alphabetic() || c == '_') && !word.eq_ignore_ascii_case("errors")
+        });
+        let instance = instance.filter(|at| {
+            is_named || self.invocations.get(&at.row).is_none_or(|made| matches!(made.target, Target::New(_)))
+        });
+        let start = Address { row, column: 0 };
+        if let Some(at) = instance.filter(|at| at.column != self.result_column) {
+            let other = Address { column: self.result_column, ..at };
+            return Err((
+                start,
+                Error::input(format!("an earlier row puts the results in the column of {other}"))
+                    .help("refer to one column throughout"),
+            ));
+        } else if instance.is_some() && operation.is_none() {
+            return Err((start, Error::input("this row has no operation").help("name one in column B")));
+        }
         let target =
             instance.map(|at| Target::Row(at.row)).or(creates(cells).then(|| Target::New(cells[0].text.clone())));
         if is_step(cells) {

@@ -61,6 +61,14 @@ pub struct Notation {
     pub depth: usize,
 }
 
+fn is_date(text: &str) -> bool {
+    ['-', '/', '.'].into_iter().any(|mark| {
+        let lengths =
+            text.split(mark).map(|part| if part.bytes().all(|c| c.is_ascii_digit()) { part.len() } else { 0 });
+        matches!(lengths.collect_vec()[..], [4, 2, 2] | [1 | 2, 1 | 2, 4])
+    })
+}
+
 fn is_in_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_' || c == '$'
 }
@@ -129,11 +137,15 @@ impl Notation {
         Ok(starts.zip(cuts.iter().copied().chain([text.len()])).map(|(from, to)| text[from..to].trim()).collect())
     }
 
-    /// A word by itself is text.
+    /// A word or a date by itself is text.
     pub fn formula(self, text: &str) -> Result<Formula> {
         let (mut formula, text) = (Formula::default(), text.trim_start_matches('=').replace(['“', '”', '„'], "\""));
         if text.len() > LONGEST {
             return Err(Error::input(format!("a formula has at most {LONGEST} characters")));
+        }
+        if !self.is_native && is_date(&text) {
+            formula.add(Operand::Text(text));
+            return Ok(formula);
         }
         match self.translate(&text, &mut formula) {
             Err(_) if self.depth == 0 && text.starts_with(char::is_alphabetic) && text.chars().all(is_in_word) => {

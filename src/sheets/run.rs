@@ -145,7 +145,8 @@ impl<'a> Runner<'a> {
         let sheet = &self.book.sheets[id];
         let (invocation, cell) = (&sheet.invocations[&row], Address { row, column: sheet.result_column });
         let whole_row = Address { row, column: 0 }..Address { row: row + 1, column: 0 };
-        record.values.retain(|at, _| at.row != row);
+        let stale: Vec<Address> = record.values.range(whole_row.clone()).map(|(at, _)| *at).collect();
+        stale.iter().for_each(|at| _ = record.values.remove(at));
         let arguments = invocation.parameters.iter().map(|(at, parameter)| {
             let outcome = match parameter {
                 Parameter::Random(draw) => draw.value(&mut self.random),

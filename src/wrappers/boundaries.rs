@@ -7,8 +7,25 @@ use super::BoundaryTest;
 use super::derive::Deriver;
 use super::logic::inputs_read;
 use crate::base::{Arrival, Fault, Number, Random, Result, number};
-use crate::expr::{Node, NodeId, Op, PlaceId, Relation, Sort, Term};
+use crate::expr::{Node, NodeId, Op, PlaceId, Relation, Sort, Term, Terms};
 use crate::solver::Taste;
+
+/// That adding or taking 1 from some integer changes the test. After a division, many values lie at its bound.
+fn one_step_from_changing(terms: &mut Terms, test: Term) -> Term {
+    let integers = terms
+        .unknowns(test)
+        .iter()
+        .copied()
+        .filter(|&term| terms.as_symbol(term).is_some() && terms.sort(term) == Sort::Int);
+    let changes = integers.cartesian_product([-1, 1]).collect_vec().into_iter().map(|(integer, step)| {
+        let moved = terms.linear(step.into(), &[(integer, Number::ONE)]);
+        let after = terms.replace(test, integer, moved);
+        let same = terms.binary(Op::Equal, test, after);
+        terms.not(same)
+    });
+    let changes = changes.collect_vec();
+    terms.any(changes)
+}
 
 impl Deriver<'_> {
     /// The tests fix these places, and the inputs that the node reads or else all.
@@ -30,6 +47,9 @@ impl Deriver<'_> {
                     spots.push(side);
                     continue;
                 };
+                let brink = one_step_from_changing(&mut solver.terms, test);
+                let brink = solver.terms.and(side, brink);
+                let side = if solver.satisfiable(brink)? { brink } else { side };
                 let step = number::power_of_ten(if solver.terms.sort(left) == Sort::Int { 0 } else { -3 });
                 let mut nearest = Vec::new();
                 for steps in [0, -1, 1, -2, 2, -3, 3] {

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::logic::Logic;
 use crate::base::{IndexMap, Number, Result, number};
-use crate::expr::{Node, Relation, Term, Terms, Type};
+use crate::expr::{Node, Relation, Term, Terms, Type, divides};
 use crate::inject::{Arrives, arrival_symbol};
 
 /// Demands that all have to be met. One on a message applies only if the message comes.
@@ -118,6 +118,6 @@ impl Logic {
             });
         }
         demands.iter_mut().for_each(|demand| demand.source = number::as_source(&demand.source));
-        Ok(demands.into_iter().sorted_by(|a, b| a.plain.cmp(&b.plain)).collect())
+        Ok(demands.into_iter().sorted_by_cached_key(|demand| (divides(&demand.plain), demand.plain.clone())).collect())
     }
 }

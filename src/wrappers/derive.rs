@@ -183,6 +183,8 @@ impl Deriver<'_> {
     pub fn describe(&mut self, own: &Derived, is_strict: bool, all: &[Derived]) -> Result<Wrapper> {
         let (net, clauses) = (self.net, if is_strict { &own.sufficient } else { &own.necessary });
         let (watched, produced) = self.produced(own, clauses.accepted)?;
+        let controlled = net.injected().map(|(place, _)| place).collect_vec();
+        let with_controlled = |places: &[PlaceId]| controlled.iter().chain(places).copied().unique().collect_vec();
         let mut links = Vec::new();
         for from in own.received.iter().filter_map(|&place| sender(net, place)).unique() {
             let places = own.received.iter().copied().filter(|&place| sender(net, place) == Some(from)).collect_vec();
@@ -193,21 +195,21 @@ impl Deriver<'_> {
             let rejected = self.logic.solver.terms.and_not(produced, check.accepted);
             let upstream =
                 all.iter().filter(|other| other.node != own.node).map(|other| other.necessary.accepted).collect_vec();
-            let inputs = self.logic.symbols(net, &[], None);
+            let inputs = self.logic.symbols(net, &controlled, None);
             let checked =
                 upstream.into_iter().map(|check| self.logic.onto(&inputs, check)).chain([rejected]).collect_vec();
             let still_rejected = self.logic.solver.terms.all(checked);
             links.push(Link {
                 sender: node_name(net, from),
                 check: self.logic.show(&check)?,
-                misfit: self.example(rejected, &places, Some(from))?,
+                misfit: self.example(rejected, &with_controlled(&places), None)?,
                 fits_when_checked: !self.logic.solver.satisfiable(still_rejected)?,
             });
         }
         let strength = [Strength::Necessary, Strength::Sufficient][usize::from(is_strict)];
         let integration_tests = match watched.is_empty() {
             true => Vec::new(),
-            false => self.boundary_tests(clauses.accepted, produced, &own.received, None)?,
+            false => self.boundary_tests(clauses.accepted, produced, &with_controlled(&own.received), None)?,
         };
         Ok(Wrapper {
             node: node_name(net, own.node),

@@ -205,3 +205,11 @@ fn an_exported_node_goes_under_fault_injection() {
     }
     assert!(fs::read_to_string(here.path().join("C1.apn")).unwrap().contains("subdomain0 after [0.3, 0.4]"));
 }
+
+#[test]
+fn inputs_on_which_every_call_fails_stay_in_the_domain() {
+    let (here, program) = (folder(&[]), "-- python3 @components/calculator.py");
+    let measured = run(&here, &format!("measure --domain -4..4 --operation sqrt -o root.json {program}"));
+    assert!(measured.status == 1 && measured.out.contains("-4 to 0, where no call"), "{}", measured.err);
+    assert_eq!(run_json(&here, "compose root").1["gaps"][0]["inputs"], json!([-4.0, 0.0]));
+}

@@ -42,7 +42,7 @@ fn the_man_page_and_the_completions_know_the_options() {
     let here = folder(&[]);
     assert!(run(&here, "man").out.contains("any\\-faulty"));
     fs::write(here.path().join("script"), run(&here, "completions bash").out).unwrap();
-    let ask = "source script; COMP_WORDS=(faultnet check --any); COMP_CWORD=2; _faultnet faultnet --any check; echo $COMPREPLY";
+    let ask = "source ./script; COMP_WORDS=(faultnet check --any); COMP_CWORD=2; _faultnet faultnet --any check; echo $COMPREPLY";
     assert_eq!(Command::new("bash").args(["-c", ask]).current_dir(&here).output().unwrap().stdout, b"--any-faulty\n");
 }
 

@@ -67,7 +67,7 @@ fn a_sheet_reads_alike_however_it_is_saved() {
         ("titled.csv", &format!("Calculator, basic use\n\n{clean}")),
     ]);
     let rows = clean.lines().map(|line| line.split(';').map(|cell| json!(cell)).collect()).collect();
-    fs::write(here.path().join("book.xlsx"), GridFormat::Xlsx.write(&Table { rows, marked: Vec::new() }).unwrap())
+    fs::write(here.path().join("book.xlsx"), GridFormat::Xlsx.write(&Table { rows, ..Table::default() }).unwrap())
         .unwrap();
     let figures = |file: &str| {
         let (_, json) = sheet(&here, &format!("{file} --repeats 10"));
@@ -120,6 +120,9 @@ fn errors_name_their_cell() {
         ("E1;add;random unifrom()[1...2];2", "did you mean `uniform`"),
         ("E1;add;1;2\n30% -> 3 / 2;30% -> 4", "add up to 60%"),
         ("E1;add;1;2\n100% -> 3 / 1", "never ends"),
+        ("E1;add;1;2\nD1;add;1;2", "one column throughout"),
+        ("E1;;1;2", "has no operation"),
+        ("E1;add;1;2\nE2;add;1;2", "row 2 makes no instance"),
         ("Calculater;init", "cell A2"),
         ("bad.csv;run", "in a circle"),
     ] {

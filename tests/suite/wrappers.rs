@@ -124,3 +124,19 @@ fn the_ordinary_traffic_of_a_safe_net_is_never_rejected() {
     );
     assert!(receiver.unit_tests.iter().any(|test| !test.ok));
 }
+
+#[test]
+fn a_division_is_guarded_and_tested_at_its_real_boundary() {
+    let net = |output: &str, danger: &str| {
+        format!(
+            "net n  node A {{ input place ask(v: int)  transition t {{ take ask  put B.m(ask.v) }} }}
+             node B {{ place m(v: int)  place out(v: int)  transition t {{ take m  put out({output}) }} }}  danger d: {danger}"
+        )
+    };
+    assert!(derive(&net("12 / m.v", "B.out.v > 9")).nodes[0].links[0].fits_when_checked);
+    let tests = derive(&net("m.v / 3", "B.out.v > 2")).nodes.remove(0).integration_tests;
+    let asked = tests
+        .iter()
+        .filter_map(|test| Some((number::small(&test.fault.messages.get("A.ask")?[0].data["v"].number())?, test.ok)));
+    assert!(asked.filter(|(value, _)| *value > 0).sorted().eq([(8, true), (9, false)]));
+}
