@@ -44,7 +44,13 @@ fn main() {
     let (is_done, cores) = (AtomicBool::new(false), std::thread::available_parallelism().unwrap().get());
     faultnet(&format!("faults ../nets/oral_messages.apn --faulty General --count 200 -o {}", file("oral.json")));
     std::thread::scope(|scope| {
-        (0..2 * cores).for_each(|_| _ = scope.spawn(|| while !is_done.load(Ordering::Relaxed) {}));
+        (0..2 * cores).for_each(|_| {
+            _ = scope.spawn(|| {
+                while !is_done.load(Ordering::Relaxed) {
+                    std::hint::spin_loop()
+                }
+            })
+        });
         row("Lieutenants, wall clock, two busy loops a core", &format!("oral_messages.toml {}", file("oral.json")));
         is_done.store(true, Ordering::Relaxed);
     });

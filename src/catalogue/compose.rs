@@ -103,7 +103,8 @@ pub fn compose(name: &str, system: &System, entries: &[&Entry], limits: &Limits)
         if size > MOST_PIECES {
             return Err(too_many());
         }
-        gaps.extend(own_gaps.into_iter().coalesce(|gap, next| gap.joined(&next).ok_or((gap, next))));
+        own_gaps.dedup_by(|next, gap| gap.joined(next).map(|both| *gap = both).is_some());
+        gaps.append(&mut own_gaps);
         calls.push(own_calls);
         let state = stateful
             .iter()

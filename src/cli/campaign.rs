@@ -65,7 +65,7 @@ impl Campaign {
     ) -> Outcome {
         let results = campaign.run(model, store, limits)?;
         let mut text = report::campaign::text(&results);
-        self.junit.iter().try_for_each(|path| files::write(path, &report::junit::campaign(&results)))?;
+        self.junit.iter().try_for_each(|path| files::write(path, report::junit::campaign(&results)))?;
         if let Some(folder) = &self.output {
             let folder = save(folder, &results, model, scenario, None)?;
             text += &format!("\nThe report, the results and the fault files are in {}\n", folder.display());
@@ -109,7 +109,7 @@ fn write(folder: &Path, model: &Model, results: &CampaignResults) -> Result<()> 
             match faults {
                 // An earlier run's file would pass for a result of this one.
                 [] => files::remove(&path),
-                _ => files::write(&path, &FaultFile::new(faults, &set.net, &campaign.setup, origin).to_text()),
+                _ => files::write(&path, FaultFile::new(faults, &set.net, &campaign.setup, origin).to_text()),
             }
         };
         for (&strategy, suite) in campaign.strategies.iter().zip(&set.suites) {
@@ -126,11 +126,11 @@ fn write(folder: &Path, model: &Model, results: &CampaignResults) -> Result<()> 
         write("smallest", &smallest.collect_vec(), None)?;
         write("survivors", &results.remedies(at).into_iter().cloned().collect_vec(), None)?;
     }
-    files::write(&folder.join("junit.xml"), &report::junit::campaign(results))?;
-    files::write(&folder.join("results.csv"), &report::results::csv(results))?;
+    files::write(&folder.join("junit.xml"), report::junit::campaign(results))?;
+    files::write(&folder.join("results.csv"), report::results::csv(results))?;
     files::write(
         &folder.join("results.json"),
-        &format!("{:#}\n", report::results::json(results, &formats::fingerprint(model.text()))),
+        format!("{:#}\n", report::results::json(results, &formats::fingerprint(model.text()))),
     )
 }
 

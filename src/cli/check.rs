@@ -63,7 +63,7 @@ impl Check {
                 variant: None,
                 ..setup.clone()
             })?;
-            files::write(output, &FaultFile::new(&faults, &correct, &setup, None).to_text())?;
+            files::write(output, FaultFile::new(&faults, &correct, &setup, None).to_text())?;
             report.text += &format!("\nsaved {} in {}\n", counted(faults.len(), "fault"), output.display());
             for (danger, _) in endless {
                 report.text += &format!(
@@ -72,7 +72,7 @@ impl Check {
             }
         }
         self.charts.write(sets.iter().flat_map(|(_, checked)| checked.reached()).map(|(_, run)| run).next())?;
-        self.junit.iter().try_for_each(|path| files::write(path, &report::junit::check(&sets, &goals)))?;
+        self.junit.iter().try_for_each(|path| files::write(path, report::junit::check(&sets, &goals)))?;
         let status = match report::check::verdict(&sets) {
             _ if goals.unreachable().next().is_some() => Status::Failed,
             Verdict::Safe if goals.open().next().is_some() => Status::Inconclusive,

@@ -150,7 +150,7 @@ impl Inject {
 
     fn conclude(&self, trial: &Trial, scenario: &Scenario, model: &Model, limits: &Limits) -> Outcome {
         let mut report = trial.report();
-        self.junit.iter().try_for_each(|path| files::write(path, &trial.junit()))?;
+        self.junit.iter().try_for_each(|path| files::write(path, trial.junit()))?;
         if let Some(folder) = &self.output {
             for test in &trial.tests {
                 files::write_expendable(
@@ -158,8 +158,8 @@ impl Inject {
                     test.result.log.as_bytes(),
                 )?;
             }
-            files::write(&folder.join("inject.json"), &format!("{:#}\n", report.json))?;
-            files::write(&folder.join("inject.junit.xml"), &trial.junit())?;
+            files::write(&folder.join("inject.json"), format!("{:#}\n", report.json))?;
+            files::write(&folder.join("inject.junit.xml"), trial.junit())?;
             campaign::write_page(folder, "inject.html", html::programs(trial))?;
             if self.campaign {
                 campaign::run_into(folder, scenario, model, trial, limits)?;

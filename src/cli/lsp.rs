@@ -34,7 +34,9 @@ fn serve() -> Result<(), Box<dyn std::error::Error>> {
             Message::Notification(notification) => documents.follow(&notification).map(Message::from),
             Message::Response(_) => None,
         };
-        reply.into_iter().try_for_each(|reply| connection.sender.send(reply))?;
+        if let Some(reply) = reply {
+            connection.sender.send(reply)?;
+        }
     }
     drop(connection);
     Ok(threads.join()?)

@@ -87,7 +87,7 @@ impl Charts {
 
     pub fn write(&self, run: Option<&Run>) -> Result<()> {
         self.chart.iter().try_for_each(|path| match run {
-            Some(run) => files::write(path, &ChartFormat::of_path(path)?.write(run)),
+            Some(run) => files::write(path, ChartFormat::of_path(path)?.write(run)),
             None => {
                 note(format_args!("note: there is no dangerous run, so {} was not written", path.display()));
                 Ok(())
