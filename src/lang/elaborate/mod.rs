@@ -75,6 +75,8 @@ struct Elaborator<'a> {
     net: Net,
     scope: Scope<'a>,
     globals: IndexMap<&'a str, Global<'a>>,
+    /// By the names of the node's declaration and of the member.
+    declared_inside: Map<(&'a str, &'a str), &'a Item>,
     enums: Map<&'a str, Type>,
     constants: Map<&'a str, Typed>,
     /// By owning node and name.
@@ -127,6 +129,7 @@ impl<'a> Elaborator<'a> {
             net: Net { horizon: setup.horizon.clone(), allowances: setup.faults.clone(), ..Net::named(name) },
             scope: Scope::default(),
             globals: IndexMap::default(),
+            declared_inside: Map::default(),
             enums: Map::default(),
             constants: Map::default(),
             families: Map::default(),
@@ -145,6 +148,8 @@ impl<'a> Elaborator<'a> {
     fn declare_globals(&mut self, items: &'a [Item]) -> Checked<()> {
         self.globals.extend(items.iter().filter_map(|item| Some((item.value_name()?, Global::Item(item)))));
         for item in items {
+            self.declared_inside
+                .extend(item.members().iter().map(|member| ((&*item.name.text, &*member.name.text), member)));
             if let ItemKind::Enum(members) = &item.kind {
                 self.declare_enum(&item.name, members)?;
             }

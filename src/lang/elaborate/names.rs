@@ -65,7 +65,7 @@ impl<'a> Elaborator<'a> {
         let name = &segment.name;
         let value = if let Some((_, bound)) = self.scope.bindings.iter().rfind(|(bound, _)| *bound == name.text) {
             bound.clone()
-        } else if self.members(self.scope.node).any(|member| member.name.text == name.text) {
+        } else if self.member_named(self.scope.node, name).is_some() {
             return self.member(self.scope.node, segment, false);
         } else if name.text == "deadlock" && !self.globals.contains_key("deadlock") {
             self.require_observer(name.span, "`deadlock`")?;
@@ -95,10 +95,15 @@ impl<'a> Elaborator<'a> {
         item.into_iter().flat_map(Item::members)
     }
 
+    fn member_named(&self, node: NodeId, name: &Name) -> Option<&'a Item> {
+        let owner = self.nodes[node.checked_sub(1)?].item.name.text.as_str();
+        self.declared_inside.get(&(owner, name.text.as_str())).copied()
+    }
+
     /// With `may_miss`, constant indices that name nothing give no case instead of an error.
     fn member(&mut self, node: NodeId, segment: &'a Segment, may_miss: bool) -> Checked<Cases> {
         let name = &segment.name;
-        let Some(item) = self.members(node).find(|member| member.name.text == name.text) else {
+        let Some(item) = self.member_named(node, name) else {
             let problem = name.span.problem(format!("`{}` has no `{}`", self.net.nodes[node].name, name.text));
             let state = self.members(node).filter(|member| !matches!(member.kind, ItemKind::Transition { .. }));
             return Err(problem.help(suggestion(&name.text, state.map(|member| &member.name.text))));
@@ -177,7 +182,7 @@ impl<'a> Elaborator<'a> {
 
     pub(super) fn unknown(&self, name: &Name, built_in: &[&str]) -> Box<Problem> {
         let problem = name.span.problem(format!("unknown name `{}`", name.text));
-        let has_it = |node: &NodeId| self.members(*node).any(|member| member.name.text == name.text);
+        let has_it = |node: &NodeId| self.member_named(*node, name).is_some();
         if let Some(node) = (0..self.net.nodes.len()).find(has_it) {
             return problem.help(format!("did you mean `{}.{}`?", self.net.nodes[node].name, name.text));
         }
@@ -188,7 +193,7 @@ impl<'a> Elaborator<'a> {
     }
 
     pub(super) fn reject_hiding(&self, name: &Name) -> Checked<()> {
-        if self.members(self.scope.node).any(|member| member.name.text == name.text) {
+        if self.member_named(self.scope.node, name).is_some() {
             return Err(taken(name));
         }
         self.reject_hiding_outer(name)
