@@ -1,7 +1,8 @@
 //! Terms to Z3 and back.
 //!
 //! A yes or no does not depend on what Z3 was asked before, so those share one solver a thread. Models and
-//! eliminations do, so each gets a fresh context, and results repeat on any number of threads.
+//! eliminations do, so each gets a fresh context, and results repeat on any number of threads. The exception is an
+//! elimination that runs into its time limit, which changes how a condition reads but not what it means.
 
 use std::str::FromStr;
 
